@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
 /** Tests that run what is in dist/. Only a run that includes one of them pays for the build. */
-const BUILT = ['test/{cli,infra,package}/**/*.test.ts', 'test/**/*.process.test.ts'];
+const BUILT = ['test/{commands,deployment}/**/*.test.ts', 'test/**/*.process.test.ts'];
 
 export default defineConfig({
   test: {
@@ -16,7 +16,7 @@ export default defineConfig({
     },
     projects: [
       { extends: true, test: { name: 'source', include: ['test/**/*.test.ts'], exclude: BUILT } },
-      { extends: true, test: { name: 'built', include: BUILT, globalSetup: 'test/support/build.ts' } },
+      { extends: true, test: { name: 'built', include: BUILT, globalSetup: 'test/harness/build.ts' } },
     ],
   },
 });

@@ -1,9 +1,9 @@
 import { parseConfig } from '../config-file/load.ts';
+import { createApp } from '../functions/api/app.ts';
 import type { Config } from '../functions/config/config.ts';
-import { connect, type Settings } from '../functions/handlers/connect.ts';
-import { createApp } from '../functions/http/app.ts';
-import type { Run, TaskEvent } from '../functions/operations/executions.ts';
-import type { Services } from '../functions/operations/services.ts';
+import { connect, type Settings } from '../functions/shared/connect.ts';
+import type { Run, TaskEvent } from '../functions/shared/executions.ts';
+import type { Services } from '../functions/shared/services.ts';
 import type { Telemetry } from '../functions/telemetry/telemetry.ts';
 import { createApiServer } from '../local/api-server.ts';
 import { clientOptions } from '../local/aws-account.ts';

@@ -3,16 +3,16 @@ import { ConfigError } from './config-error.ts';
 export type Path = readonly PropertyKey[];
 
 /** Where a value was written, and where its keys or items were. */
-export interface Place {
+export interface Location {
   line: number;
-  children: Map<PropertyKey, Place>;
+  children: Map<PropertyKey, Location>;
 }
 
 /** Collects what is wrong with a file, so that one run reports it all. */
 export class Faults {
   readonly #file: string;
   readonly #found: { line: number; cause: string }[] = [];
-  readonly root: Place = { line: 1, children: new Map() };
+  readonly root: Location = { line: 1, children: new Map() };
 
   constructor(file: string) {
     this.#file = file;
@@ -29,7 +29,7 @@ export class Faults {
 
   /** For a key that was left out, this is the line of what should hold it. */
   lineOf(path: Path): number {
-    return path.reduce((place: Place, key) => place.children.get(key) ?? place, this.root).line;
+    return path.reduce((place: Location, key) => place.children.get(key) ?? place, this.root).line;
   }
 
   toError(): ConfigError {

@@ -1,5 +1,5 @@
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, type Node, type Scalar, type YAMLMap } from 'yaml';
-import type { Faults, Place } from './faults.ts';
+import type { Faults, Location } from './faults.ts';
 import { parseSyntax, QUOTE_IT } from './syntax.ts';
 
 export type Tree = string | null | Tree[] | { [key: string]: Tree };
@@ -16,13 +16,13 @@ export function readTree(text: string, faults: Faults): Tree {
   let values = 0;
 
   const lineOf = (node: unknown) => lines.linePos(isNode(node) ? (node.range?.[0] ?? 0) : 0).line;
-  const placeOf = (node: unknown): Place => ({ line: lineOf(node), children: new Map() });
+  const locationOf = (node: unknown): Location => ({ line: lineOf(node), children: new Map() });
   const fault = (node: unknown, cause: string) => {
     faults.onLine(lineOf(node), cause);
     return null;
   };
 
-  function read(node: unknown, place: Place, depth: number): Tree {
+  function read(node: unknown, place: Location, depth: number): Tree {
     if (depth > MAX_DEPTH || ++values > MAX_VALUES) {
       fault(node, 'the file is nested too deeply, or its aliases repeat without end');
       throw faults.toError();
@@ -40,7 +40,7 @@ export function readTree(text: string, faults: Faults): Tree {
     if (isMap(node)) return readMap(node, place, depth);
     if (!isSeq(node)) return null;
     return node.items.map((item, index) => {
-      const child = placeOf(item);
+      const child = locationOf(item);
       place.children.set(index, child);
       return read(item, child, depth + 1);
     });
@@ -54,7 +54,7 @@ export function readTree(text: string, faults: Faults): Tree {
     return /^(|~|null|Null|NULL)$/.test(value) ? null : value;
   }
 
-  function readMap(map: YAMLMap, place: Place, depth: number): Tree {
+  function readMap(map: YAMLMap, place: Location, depth: number): Tree {
     const entries = new Map<string, Tree>();
     const merges: unknown[] = [];
     for (const { key, value } of map.items) {
@@ -67,7 +67,7 @@ export function readTree(text: string, faults: Faults): Tree {
       } else if (first) {
         fault(key, `duplicate key: line ${first.line} already sets it`);
       } else {
-        const child = placeOf(key);
+        const child = locationOf(key);
         place.children.set(name, child);
         entries.set(name, read(value, child, depth + 1));
       }
@@ -77,8 +77,8 @@ export function readTree(text: string, faults: Faults): Tree {
   }
 
   /** A map's own keys win over merged ones, and earlier merges over later ones. */
-  function mergeInto(entries: Map<string, Tree>, place: Place, node: unknown, depth: number): void {
-    const origin = placeOf(node);
+  function mergeInto(entries: Map<string, Tree>, place: Location, node: unknown, depth: number): void {
+    const origin = locationOf(node);
     const merged = read(node, origin, depth + 1);
     if (merged === null || typeof merged !== 'object' || Array.isArray(merged)) {
       fault(node, '"<<" needs an alias of a map');

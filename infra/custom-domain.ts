@@ -5,7 +5,7 @@ import type { IFunctionUrl } from 'aws-cdk-lib/aws-lambda';
 import { AaaaRecord, ARecord, RecordTarget } from 'aws-cdk-lib/aws-route53';
 import { CloudFrontTarget } from 'aws-cdk-lib/aws-route53-targets';
 import { Construct } from 'constructs';
-import { EDGE_HEADERS } from '../functions/handlers/allowed-sources.ts';
+import { EDGE_HEADERS } from '../functions/api/lambda/allowed-sources.ts';
 import type { Domain } from './props.ts';
 
 /** The longest wait for an origin that CloudFront allows without a raised quota. */

@@ -2,7 +2,7 @@ import { Fn, SecretValue, Token, Validations } from 'aws-cdk-lib';
 import { FunctionUrlAuthType, type Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import { CfnSecret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
-import { parseSources } from '../functions/handlers/allowed-sources.ts';
+import { parseSources } from '../functions/api/lambda/allowed-sources.ts';
 import { CustomDomain } from './custom-domain.ts';
 import type { Domain } from './props.ts';
 

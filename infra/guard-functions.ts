@@ -21,7 +21,7 @@ interface Parts {
   may: Permissions;
 }
 
-/** What each function is given. test/infra checks that it calls nothing more, and nothing less. */
+/** What each function is given. test/deployment checks that it calls nothing more, and nothing less. */
 export function addFunctions(scope: Construct, props: OsbGuardProps, parts: Parts): GuardFunctions {
   const { config, names, storage, may } = parts;
   const common = {

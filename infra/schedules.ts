@@ -2,7 +2,7 @@ import { Duration } from 'aws-cdk-lib';
 import { Rule, RuleTargetInput, Schedule } from 'aws-cdk-lib/aws-events';
 import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import { Construct } from 'constructs';
-import { KEEP_ACTIVE } from '../functions/handlers/keep-active.ts';
+import { KEEP_ACTIVE } from '../functions/shared/keep-active.ts';
 import type { GuardFunctions } from './guard-functions.ts';
 
 /** Runs the sweeper each minute, and has it count the open work every five. */

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import type { Config, SecretRef } from '../functions/config/config.ts';
-import type { StateMachineArns } from '../functions/operations/step-functions.ts';
+import type { StateMachineArns } from '../functions/shared/step-functions.ts';
 import type { LocalClientOptions } from './aws-account.ts';
 import { type DataFolder, dataFolder, writeJson } from './data-folder.ts';
 

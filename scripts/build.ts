@@ -23,7 +23,7 @@ async function compile(outDir: string): Promise<void> {
 async function bundle(outDir: string): Promise<void> {
   await build({
     absWorkingDir: root,
-    entryPoints: ['api', 'worker', 'sweeper'].map((name) => `functions/handlers/${name}.ts`),
+    entryPoints: ['api', 'worker', 'sweeper'].map((name) => ({ in: `functions/${name}/handler.ts`, out: name })),
     outdir: join(outDir, 'bundles'),
     outExtension: { '.js': '.mjs' },
     ...BUNDLE_OPTIONS,

@@ -7,22 +7,22 @@ const ROOT = join(import.meta.dirname, '..');
 /** A folder may import only from itself and from the rows below its own. */
 const LAYERS = [
   ['cli'],
-  ['infra', 'local'],
+  ['infra', 'local', 'operator'],
   ['config-file'],
-  ['functions/handlers'],
-  ['functions/http'],
-  ['functions/operations'],
+  ['functions/api', 'functions/worker', 'functions/sweeper'],
+  ['functions/shared'],
   ['functions/catalog'],
   ['functions/broker'],
   ['functions/store'],
   ['functions/lifecycle'],
+  ['functions/osb'],
   ['functions/config', 'functions/telemetry'],
   ['functions/support'],
 ];
 
 const posix = (path) => path.split(sep).join('/');
 
-const sources = ['cli', 'infra', 'local', 'config-file', 'functions']
+const sources = ['cli', 'infra', 'local', 'operator', 'config-file', 'functions']
   .flatMap((top) => readdirSync(join(ROOT, top), { recursive: true }).map((file) => posix(join(top, file))))
   .filter((file) => file.endsWith('.ts'))
   .map((file) => {
@@ -44,7 +44,7 @@ const show = ({ file, name }) => `${file} -> ${name}`;
 
 it('has every source file in a layer, and sees their imports', () => {
   expect(sources.filter(({ file }) => !folderOf(file)).map(({ file }) => file)).toEqual([]);
-  expect(edges.map(show)).toContain('functions/handlers/worker.ts -> functions/operations/tasks.ts');
+  expect(edges.map(show)).toContain('functions/worker/handler.ts -> functions/worker/run-task.ts');
 });
 
 it('imports only downward', () => {

@@ -1,13 +1,13 @@
 import { setTimeout } from 'node:timers/promises';
 import { paginateGetExecutionHistory, SFNClient } from '@aws-sdk/client-sfn';
 import { createBrokerClient } from '../../functions/broker/http-broker-client.ts';
-import type { Execution } from '../../functions/lifecycle/record.ts';
-import type { Executions, Run, TaskEvent } from '../../functions/operations/executions.ts';
-import { assemble, type Services, type World } from '../../functions/operations/services.ts';
-import { executionArn } from '../../functions/operations/step-functions.ts';
-import { runTask } from '../../functions/operations/tasks.ts';
+import type { Execution } from '../../functions/lifecycle/index.ts';
+import type { Executions, Run, TaskEvent } from '../../functions/shared/executions.ts';
+import { assemble, type Services, type World } from '../../functions/shared/services.ts';
+import { executionArn } from '../../functions/shared/step-functions.ts';
 import { type Clock, systemClock } from '../../functions/support/clock.ts';
 import { createTelemetry } from '../../functions/telemetry/powertools.ts';
+import { runTask } from '../../functions/worker/run-task.ts';
 import { DemoBroker } from '../../local/demo-broker/demo-broker.ts';
 import { PlatformClient } from '../../local/platform-client.ts';
 import { openStorage } from '../../local/storage.ts';

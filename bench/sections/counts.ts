@@ -1,4 +1,4 @@
-import { sweep } from '../../functions/operations/sweep.ts';
+import { sweep } from '../../functions/sweeper/sweep.ts';
 import type { Usage } from '../counted/meter.ts';
 import { asyncOperation, expecting } from '../counted/operations.ts';
 import { type Rig, startRig } from '../counted/rig.ts';

@@ -1,7 +1,7 @@
-import { assemble, type Services } from '../../functions/operations/services.ts';
-import { sweep } from '../../functions/operations/sweep.ts';
-import { runTask } from '../../functions/operations/tasks.ts';
+import { assemble, type Services } from '../../functions/shared/services.ts';
+import { sweep } from '../../functions/sweeper/sweep.ts';
 import { createTelemetry } from '../../functions/telemetry/powertools.ts';
+import { runTask } from '../../functions/worker/run-task.ts';
 import { meter, total, type Usage } from '../counted/meter.ts';
 import { benchConfig, serveApi, wire } from '../guard.ts';
 import type { Links, Server } from './server.ts';

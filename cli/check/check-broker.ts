@@ -1,8 +1,8 @@
 import type { BrokerClient } from '../../functions/broker/broker-client.ts';
 import type { Broker, Config } from '../../functions/config/config.ts';
 import { LIMITS } from '../../functions/config/limits.ts';
-import { readTimeoutMs } from '../../functions/lifecycle/due.ts';
-import type { Exchange } from '../../functions/lifecycle/exchange.ts';
+import { readTimeoutMs } from '../../functions/lifecycle/index.ts';
+import type { Exchange } from '../../functions/osb/exchange.ts';
 import { isObject, type JsonObject, objectOf, parseObject } from '../../functions/support/json.ts';
 import { counted } from '../words.ts';
 import { type CatalogFault, catalogFaults } from './catalog-faults.ts';

@@ -1,8 +1,7 @@
 import { createInterface } from 'node:readline';
-import type { Ruling } from '../../functions/lifecycle/operator.ts';
-import type { ResourceRecord } from '../../functions/lifecycle/record.ts';
-import { stateOf } from '../../functions/lifecycle/state.ts';
-import { act, foresee, type ResourceAction } from '../../functions/operations/operator-actions.ts';
+import type { Decision, ResourceRecord } from '../../functions/lifecycle/index.ts';
+import { stateOf } from '../../functions/lifecycle/index.ts';
+import { act, foresee, type ResourceAction } from '../../operator/actions.ts';
 import { CommandError } from '../errors.ts';
 import { json, print, warn } from '../output.ts';
 import { oneLine } from '../terminal.ts';
@@ -24,7 +23,7 @@ export function actOnOne(action: ResourceAction, id: string, options: ActOptions
   return withGuard(options, async (connection) => {
     const seen = await findOne(connection, id, options);
     const operator = await operatorOf(connection, options.reason);
-    const allowed = (ruling: Ruling): ResourceRecord => {
+    const allowed = (ruling: Decision): ResourceRecord => {
       if (!('refused' in ruling)) return ruling;
       throw new CommandError('refused', `Can't ${action} ${nameOf(seen)} (${stateOf(seen)}): ${ruling.refused}.`);
     };

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { idFault } from '../../functions/lifecycle/ids.ts';
-import { STATES, type State } from '../../functions/lifecycle/state.ts';
+import { STATES, type State } from '../../functions/lifecycle/index.ts';
+import { idFault } from '../../functions/osb/ids.ts';
 import { DEFAULT_DATA, examples, parseFilled } from '../arguments.ts';
 
 const MAX_REASON_LENGTH = 500;

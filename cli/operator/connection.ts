@@ -1,8 +1,8 @@
 import { nearest } from '../../config-file/nearest.ts';
-import { connect } from '../../functions/handlers/connect.ts';
-import type { AuditEvent, Operator } from '../../functions/operations/operator.ts';
-import type { Services } from '../../functions/operations/services.ts';
+import { connect } from '../../functions/shared/connect.ts';
+import type { Services } from '../../functions/shared/services.ts';
 import type { Telemetry } from '../../functions/telemetry/telemetry.ts';
+import type { AuditEvent, Operator } from '../../operator/operator.ts';
 import { CommandError } from '../errors.ts';
 import { json, warn } from '../output.ts';
 import { iso } from '../words.ts';

@@ -1,9 +1,9 @@
 import { findBroker } from '../../functions/config/config.ts';
-import type { Cause, Operation, Reason, ResourceRecord, Sealed } from '../../functions/lifecycle/record.ts';
-import { describeStep, plainCause, type Reveal } from '../../functions/lifecycle/words.ts';
-import { foresee } from '../../functions/operations/operator-actions.ts';
-import { bindingsOf } from '../../functions/operations/operator-read.ts';
+import type { Cause, Operation, Reason, ResourceRecord, Sealed } from '../../functions/lifecycle/index.ts';
+import { describeCause, describeStep, type Reveal } from '../../functions/lifecycle/index.ts';
 import { resourceKey } from '../../functions/store/keys.ts';
+import { foresee } from '../../operator/actions.ts';
+import { bindingsOf } from '../../operator/records.ts';
 import { iso } from '../words.ts';
 import type { Connection } from './connection.ts';
 import { EFFECTS } from './effects.ts';
@@ -68,8 +68,8 @@ export async function detailOf(connection: Connection, record: ResourceRecord): 
     pause: pause && pauseView(pause),
     doing: doing(connection, record, reveal),
     operation: operation && operationView(operation, reveal),
-    cleanUpCause: cleanUpCause && plainCause(cleanUpCause, reveal),
-    leak: leak && { at: iso(leak.at), reason: leak.reason, description: plainCause({ reason: leak.reason }) },
+    cleanUpCause: cleanUpCause && describeCause(cleanUpCause, reveal),
+    leak: leak && { at: iso(leak.at), reason: leak.reason, description: describeCause({ reason: leak.reason }) },
     expiresAt: iso(record.expiresAt),
     brokerTextHidden: texts.some((text) => reveal(text) === undefined),
     actions: actionsFor(connection, record),
@@ -88,12 +88,12 @@ function doing({ services }: Connection, record: ResourceRecord, reveal: Reveal)
   if (record.standing === 'leaked' && !record.work)
     return 'The guard is not retrying. It waits for an operator or a delete.';
   const trouble = record.work?.step === 'poll' ? record.work.pollCause : undefined;
-  return `${trouble ? `${plainCause(trouble, reveal)} ` : ''}${describeStep(record, services.clock.now())}.`;
+  return `${trouble ? `${describeCause(trouble, reveal)} ` : ''}${describeStep(record, services.clock.now())}.`;
 }
 
 function operationView(operation: Operation, reveal: Reveal): OperationView {
   const { id, kind, userId, requestIdentity, attempts, newPlanId, outcome, description } = operation;
-  const words = (cause: Cause | undefined): string | undefined => cause && plainCause(cause, reveal);
+  const words = (cause: Cause | undefined): string | undefined => cause && describeCause(cause, reveal);
   return {
     id,
     kind,

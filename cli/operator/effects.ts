@@ -1,7 +1,6 @@
-import { retryDeletes } from '../../functions/lifecycle/operator.ts';
-import type { ResourceRecord } from '../../functions/lifecycle/record.ts';
-import { running } from '../../functions/lifecycle/state.ts';
-import type { ResourceAction } from '../../functions/operations/operator-actions.ts';
+import type { ResourceRecord } from '../../functions/lifecycle/index.ts';
+import { retryDeletes, running } from '../../functions/lifecycle/index.ts';
+import type { ResourceAction } from '../../operator/actions.ts';
 
 type Effect = (before: ResourceRecord, after: ResourceRecord) => string;
 

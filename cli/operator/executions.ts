@@ -1,6 +1,6 @@
 import { DescribeExecutionCommand, GetExecutionHistoryCommand, SFNClient } from '@aws-sdk/client-sfn';
-import type { Execution, ResourceRecord } from '../../functions/lifecycle/record.ts';
-import { executionArn } from '../../functions/operations/step-functions.ts';
+import type { Execution, ResourceRecord } from '../../functions/lifecycle/index.ts';
+import { executionArn } from '../../functions/shared/step-functions.ts';
 import { errorName } from '../../functions/support/text.ts';
 import { iso } from '../words.ts';
 import { PATIENT, type Target } from './target.ts';

@@ -1,7 +1,7 @@
 import { readTextFile, whyUnreadable } from '../../functions/config/text-file.ts';
-import { idFault } from '../../functions/lifecycle/ids.ts';
-import type { Listed } from '../../functions/operations/operator-import.ts';
+import { idFault } from '../../functions/osb/ids.ts';
 import { clip } from '../../functions/support/text.ts';
+import type { Listed } from '../../operator/import.ts';
 import { CommandError } from '../errors.ts';
 import { oneLine } from '../terminal.ts';
 import { readCfPages } from './import-json.ts';

@@ -1,4 +1,4 @@
-import type { Place } from '../../functions/lifecycle/record.ts';
+import type { Location } from '../../functions/lifecycle/index.ts';
 import { isObject, type Json, type JsonObject, objectOf, textOf } from '../../functions/support/json.ts';
 import { clip } from '../../functions/support/text.ts';
 import type { Entry, Parsed } from './import-file.ts';
@@ -56,7 +56,7 @@ function entryOf(resource: Json, where: string, included: JsonObject): Entry {
   const organization = relatedGuid(objectOf(spaceDetails.relationships).organization);
   const label = (value: Json | undefined): string | undefined => (textOf(value) ? clip(String(value), 255) : undefined);
   // Its plan's guid is Cloud Foundry's own and not the broker's plan id, so that is not kept.
-  const place: Place = {
+  const place: Location = {
     name: label(name),
     space: label(space),
     spaceName: label(spaceDetails.name),

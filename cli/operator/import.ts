@@ -1,6 +1,6 @@
-import type { ResourceRecord } from '../../functions/lifecycle/record.ts';
-import { isGone, running, stateOf } from '../../functions/lifecycle/state.ts';
-import { type ImportOrder, type ImportReport, importAll } from '../../functions/operations/operator-import.ts';
+import type { ResourceRecord } from '../../functions/lifecycle/index.ts';
+import { isGone, running, stateOf } from '../../functions/lifecycle/index.ts';
+import { type ImportOrder, type ImportReport, importAll } from '../../operator/import.ts';
 import { CommandError } from '../errors.ts';
 import { table } from '../layout.ts';
 import { json, print, warn } from '../output.ts';

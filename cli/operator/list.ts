@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
-import { STATES, type State } from '../../functions/lifecycle/state.ts';
-import { inStates } from '../../functions/operations/operator-read.ts';
-import type { Services } from '../../functions/operations/services.ts';
+import { STATES, type State } from '../../functions/lifecycle/index.ts';
+import type { Services } from '../../functions/shared/services.ts';
+import { inStates } from '../../operator/records.ts';
 import { table } from '../layout.ts';
 import { json, print } from '../output.ts';
 import { stopSignal } from '../signals.ts';

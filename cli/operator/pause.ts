@@ -1,5 +1,5 @@
-import * as actions from '../../functions/operations/operator-actions.ts';
-import { openRecords } from '../../functions/operations/operator-read.ts';
+import * as actions from '../../operator/actions.ts';
+import { openRecords } from '../../operator/records.ts';
 import { json, print } from '../output.ts';
 import { oneLine } from '../terminal.ts';
 import { counted } from '../words.ts';

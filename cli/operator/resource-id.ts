@@ -1,6 +1,6 @@
-import type { ResourceRecord } from '../../functions/lifecycle/record.ts';
-import { stateOf } from '../../functions/lifecycle/state.ts';
-import { find } from '../../functions/operations/operator-read.ts';
+import type { ResourceRecord } from '../../functions/lifecycle/index.ts';
+import { stateOf } from '../../functions/lifecycle/index.ts';
+import { find } from '../../operator/records.ts';
 import { CommandError } from '../errors.ts';
 import { shellWord } from '../words.ts';
 import type { Connection } from './connection.ts';

@@ -1,5 +1,5 @@
-import { stateOf } from '../../functions/lifecycle/state.ts';
-import { type Acted, retryAll } from '../../functions/operations/operator-actions.ts';
+import { stateOf } from '../../functions/lifecycle/index.ts';
+import { type Acted, retryAll } from '../../operator/actions.ts';
 import { CommandError } from '../errors.ts';
 import { table } from '../layout.ts';
 import { json, print } from '../output.ts';

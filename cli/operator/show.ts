@@ -1,4 +1,4 @@
-import { STATES } from '../../functions/lifecycle/state.ts';
+import { STATES } from '../../functions/lifecycle/index.ts';
 import { type Cell, columns } from '../layout.ts';
 import { json, print } from '../output.ts';
 import { oneLine, styled } from '../terminal.ts';

@@ -1,5 +1,5 @@
-import { OPEN_STATES, STATES, stateOf } from '../../functions/lifecycle/state.ts';
-import { type BrokerStatus, type Obstacle, statusOf } from '../../functions/operations/operator-status.ts';
+import { OPEN_STATES, STATES, stateOf } from '../../functions/lifecycle/index.ts';
+import { type BrokerStatus, type Obstacle, statusOf } from '../../operator/status.ts';
 import { type Cell, columns, table } from '../layout.ts';
 import { json, print } from '../output.ts';
 import { oneLine, styled } from '../terminal.ts';

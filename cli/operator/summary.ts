@@ -1,13 +1,11 @@
-import { deadlineOf, stepDueAt } from '../../functions/lifecycle/due.ts';
-import type { Cause, Place, ResourceId, ResourceRecord, Step } from '../../functions/lifecycle/record.ts';
-import { running, type State, stateOf } from '../../functions/lifecycle/state.ts';
-import { plainCause } from '../../functions/lifecycle/words.ts';
+import type { Cause, Location, ResourceId, ResourceRecord, Step } from '../../functions/lifecycle/index.ts';
+import { deadlineOf, describeCause, running, type State, stateOf, stepDueAt } from '../../functions/lifecycle/index.ts';
 import type { Cell } from '../layout.ts';
 import type { Style } from '../terminal.ts';
 import { iso } from '../words.ts';
 
 /** A resource as `--json` gives it. Fields are picked one by one, so that no sealed body can slip in. */
-export interface Summary extends ResourceId, Place {
+export interface Summary extends ResourceId, Location {
   state: State;
   platform: string;
   serviceId?: string;
@@ -41,7 +39,7 @@ export function summaryOf(record: ResourceRecord): Summary {
     planId,
     ...place,
     since: iso(running(record)?.startedAt ?? leak?.at ?? work?.since ?? record.timeline.at(-1)?.at),
-    cause: cause && plainCause(cause),
+    cause: cause && describeCause(cause),
     next: work && { step: work.step, dueAt: iso(stepDueAt(record)), givesUpAt: iso(deadlineOf(record)) },
   };
 }
@@ -55,7 +53,7 @@ export function nameOf({ instanceId, bindingId }: ResourceId): string {
 }
 
 /** Such as "acme/dev/orders-db". Guids are left to `show`. */
-export function placeName({ organizationName, spaceName, namespace, name }: Place): string {
+export function placeName({ organizationName, spaceName, namespace, name }: Location): string {
   return [organizationName, spaceName, namespace, name].filter(Boolean).join('/');
 }
 

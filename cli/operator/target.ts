@@ -1,4 +1,4 @@
-import type { Settings } from '../../functions/handlers/connect.ts';
+import type { Settings } from '../../functions/shared/connect.ts';
 
 /** All that differs between a running `serve` and a deployed stack. */
 export interface Target {

@@ -1,5 +1,5 @@
-import type { Goal, TimelineEntry } from '../../functions/lifecycle/record.ts';
-import { plainCause, type Reveal } from '../../functions/lifecycle/words.ts';
+import type { Goal, TimelineEntry } from '../../functions/lifecycle/index.ts';
+import { describeCause, type Reveal } from '../../functions/lifecycle/index.ts';
 
 const GOALS: Record<Goal, string> = {
   create: 'Create',
@@ -35,6 +35,6 @@ export function describeEntry(entry: TimelineEntry, reveal: Reveal): string {
   // A later version may have written an event that this one has no words for.
   const words = WORDS[event] ?? event;
   const what = typeof words === 'string' ? words : words(goal ? GOALS[goal] : 'Operation', entry);
-  const because = why ?? (cause && plainCause(cause, reveal));
+  const because = why ?? (cause && describeCause(cause, reveal));
   return `${what}${by ? ` by ${by}` : ''}${because ? `: ${because}` : ''}`;
 }

@@ -1,5 +1,5 @@
 import type { Broker } from '../config/config.ts';
-import type { Exchange } from '../lifecycle/exchange.ts';
+import type { Exchange } from '../osb/exchange.ts';
 
 export interface BrokerCall {
   method: 'GET' | 'PUT' | 'PATCH' | 'DELETE';

@@ -1,6 +1,6 @@
 import type { Broker } from '../config/config.ts';
 import type { Secrets } from '../config/secrets.ts';
-import type { Exchange } from '../lifecycle/exchange.ts';
+import type { Exchange } from '../osb/exchange.ts';
 import type { Clock } from '../support/clock.ts';
 import type { BrokerClient } from './broker-client.ts';
 import { waitUntil } from './deadline.ts';

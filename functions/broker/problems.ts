@@ -1,4 +1,4 @@
-import type { Problem } from '../lifecycle/exchange.ts';
+import type { Problem } from '../osb/exchange.ts';
 
 /** Stops a call before its request is written. The message is a `Problem`. */
 export class Unsendable extends Error {

@@ -1,4 +1,4 @@
-import type { Exchange } from '../lifecycle/exchange.ts';
+import type { Exchange } from '../osb/exchange.ts';
 import type { LogFields, Metrics, Telemetry } from '../telemetry/telemetry.ts';
 
 /** One log line and one set of metrics for a call to a broker. */

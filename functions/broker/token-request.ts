@@ -1,7 +1,7 @@
 import type { Broker, BrokerAuth } from '../config/config.ts';
 import { LIMITS } from '../config/limits.ts';
 import type { Secrets } from '../config/secrets.ts';
-import type { Exchange } from '../lifecycle/exchange.ts';
+import type { Exchange } from '../osb/exchange.ts';
 import type { Clock } from '../support/clock.ts';
 import { basic, bearer, readLoginSecret } from './authorization.ts';
 import { problemOf, Unsendable } from './problems.ts';

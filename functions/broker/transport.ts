@@ -1,6 +1,6 @@
 import { type Agent, type ClientRequest, request as httpRequest } from 'node:http';
 import { request as httpsRequest } from 'node:https';
-import type { Exchange, Problem } from '../lifecycle/exchange.ts';
+import type { Exchange, Problem } from '../osb/exchange.ts';
 import type { Clock } from '../support/clock.ts';
 import { timerAt } from './deadline.ts';
 import { CLIENT_CERTIFICATE_REFUSED, problemOf } from './problems.ts';

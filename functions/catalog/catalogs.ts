@@ -2,7 +2,7 @@ import type { BrokerClient } from '../broker/broker-client.ts';
 import { reportCall } from '../broker/report-call.ts';
 import type { Broker } from '../config/config.ts';
 import { LIMITS } from '../config/limits.ts';
-import type { Exchange } from '../lifecycle/exchange.ts';
+import type { Exchange } from '../osb/exchange.ts';
 import { type CatalogCopies, digestOf } from '../store/catalog-copy.ts';
 import type { Clock } from '../support/clock.ts';
 import { reportError } from '../telemetry/report-error.ts';

@@ -1,6 +1,6 @@
 import { type Caller, denyAccess, type Family, ownHistory } from './access.ts';
 import type { Refusal } from './answer.ts';
-import type { Moment } from './edit.ts';
+import type { Context } from './edit.ts';
 import { claim } from './expire.ts';
 import type { Operation, ResourceRecord } from './record.ts';
 import { findOperation, isKnown, isSighting, running } from './state.ts';
@@ -11,7 +11,12 @@ export type PollSource =
   { refusal: Refusal } | { operation: Operation; record: ResourceRecord } | 'broker' | 'imported';
 
 /** Who answers a poll. A record that is given back changed must be stored before the answer goes out. */
-export function admitPoll(family: Family, caller: Caller, operationId: string | undefined, moment: Moment): PollSource {
+export function admitPoll(
+  family: Family,
+  caller: Caller,
+  operationId: string | undefined,
+  moment: Context,
+): PollSource {
   const refusal = denyAccess(family, caller, false);
   const record = isKnown(family.record) ? family.record : ownHistory(family, caller);
   // Even a platform that may not touch an unknown id may learn what became of its own request for it.

@@ -1,6 +1,6 @@
 import { type Caller, denyAccess, type Family, ownHistory } from './access.ts';
 import { type Answer, type Refusal, refuse } from './answer.ts';
-import type { Moment } from './edit.ts';
+import type { Context } from './edit.ts';
 import type { Operation, OperationKind, ResourceRecord } from './record.ts';
 import { findOperation, isKnown, running } from './state.ts';
 import { answerFailure } from './wait.ts';
@@ -22,7 +22,7 @@ const deny = (refusal: Refusal): Admission => ({ answer: refuse(refusal) });
 const GONE: Admission = { answer: { kind: 'success', status: 410 } };
 
 /** The table of requests. */
-export function admit(family: Family, change: Change, moment: Moment): Admission {
+export function admit(family: Family, change: Change, moment: Context): Admission {
   const history = ownHistory(family, change);
   const refusal = denyAccess(family, change, change.kind === 'create');
   if (refusal === 'NotAdopter' && change.kind === 'delete' && history?.creation && !change.resource.bindingId)
@@ -44,7 +44,7 @@ export function admit(family: Family, change: Change, moment: Moment): Admission
 }
 
 /** A rejection, or the success of an update, stands for its repeats for a short while. */
-function isReplayed({ kind, outcome, acceptsIncomplete }: Operation, change: Change, moment: Moment): boolean {
+function isReplayed({ kind, outcome, acceptsIncomplete }: Operation, change: Change, moment: Context): boolean {
   if (!outcome || !isRecent(outcome.at, moment)) return false;
   if (outcome.state === 'rejected') return acceptsIncomplete === change.acceptsIncomplete;
   return kind === 'update' && outcome.state === 'succeeded';
@@ -54,7 +54,7 @@ function admitCreate(
   record: ResourceRecord | undefined,
   latest: Operation | undefined,
   change: Change,
-  moment: Moment,
+  moment: Context,
 ): Admission {
   if (!record) return 'begin';
   const conflict = deny(change.incomplete ? 'Incomplete' : 'Conflict');
@@ -87,7 +87,7 @@ function admitCreate(
 }
 
 /** A platform that polls must be able to learn of the failure. One that can't may try again once that is safe. */
-function repeatFailed(create: Operation, clean: boolean, change: Change, moment: Moment): Admission {
+function repeatFailed(create: Operation, clean: boolean, change: Change, moment: Context): Admission {
   const answer = answerFailure(create, change.acceptsIncomplete);
   return answer.kind === 'failure' && clean && !isRecent(create.outcome?.at ?? 0, moment) ? 'begin' : { answer };
 }
@@ -101,6 +101,6 @@ function admitDelete(record: ResourceRecord | undefined, history: ResourceRecord
   return last?.promised && last.outcome?.state !== 'succeeded' ? { join: last } : 'begin';
 }
 
-function isRecent(at: number, { now, policy }: Moment): boolean {
+function isRecent(at: number, { now, policy }: Context): boolean {
   return now < at + policy.replayWindowMs;
 }

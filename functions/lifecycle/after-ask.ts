@@ -1,9 +1,9 @@
 import { afterAccepted } from './after-call.ts';
 import { mindInstance } from './before-call.ts';
 import { afterDoubt } from './doubt.ts';
-import { amend, type Moment, note, schedule } from './edit.ts';
+import { amend, type Context, note, schedule } from './edit.ts';
 import { adopted, created } from './end.ts';
-import type { FetchReading, PollReading } from './reading.ts';
+import type { FetchReading, PollReading } from './heard.ts';
 import type { ResourceRecord } from './record.ts';
 
 /** What the guard learnt by asking after a silent call. Each is absent if there was no point in asking. */
@@ -19,7 +19,7 @@ export function shouldFetch(record: ResourceRecord, poll: { kind: PollReading['k
   return poll?.kind !== 'inProgress' && poll?.kind !== 'failed';
 }
 
-export function afterAsk(record: ResourceRecord, { poll, fetch }: Inquiry, moment: Moment): ResourceRecord {
+export function afterAsk(record: ResourceRecord, { poll, fetch }: Inquiry, moment: Context): ResourceRecord {
   const goal = record.work?.goal;
   const { unfinished } = record;
   if (poll?.kind === 'inProgress') {
@@ -43,7 +43,7 @@ export function afterLookUp(
   record: ResourceRecord,
   instance: ResourceRecord | undefined,
   { kind }: FetchReading,
-  moment: Moment,
+  moment: Context,
 ): ResourceRecord {
   const { now } = moment;
   // A deprovision that did not see this record would leave an adopted binding behind as ready.

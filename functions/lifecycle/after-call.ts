@@ -1,13 +1,14 @@
+import { metOlder, type VerdictKind } from '../osb/verdict.ts';
 import { afterDoubt, isAsGoodAsHeld } from './doubt.ts';
 import { pastAnswer, pollDelayMs } from './due.ts';
-import { amend, blame, type Moment, note, schedule } from './edit.ts';
+import { amend, blame, type Context, note, schedule } from './edit.ts';
 import { concludeBadly, created, type Ending, fail, reject, updated } from './end.ts';
 import { afterGone, afterMissing } from './gone.ts';
+import type { Verdict } from './heard.ts';
+import { causeOf } from './heard.ts';
 import type { Goal, Reason, ResourceRecord, Sealed, SendingMark } from './record.ts';
-import { causeOf } from './reply.ts';
 import { leak } from './rest.ts';
 import { sendAgain } from './send-again.ts';
-import { metOlder, type Verdict, type VerdictKind } from './verdict.ts';
 
 const REASONS: Record<VerdictKind, Reason> = {
   done: 'Done',
@@ -20,7 +21,12 @@ const REASONS: Record<VerdictKind, Reason> = {
 };
 
 /** Records a changing call's verdict. What it shows of the broker counts even if the work has since been taken over. */
-export function afterCall(record: ResourceRecord, call: SendingMark, verdict: Verdict, moment: Moment): ResourceRecord {
+export function afterCall(
+  record: ResourceRecord,
+  call: SendingMark,
+  verdict: Verdict,
+  moment: Context,
+): ResourceRecord {
   if (record.call?.id !== call.id) {
     // Someone has called it silent. That covers every answer but one that forbids the clean-up.
     return call.goal === 'create' && metOlder(verdict) && record.leftover ? { ...record, older: true } : record;
@@ -38,7 +44,7 @@ function mayRunAnother({ unfinished, stray }: ResourceRecord, { goal }: SendingM
   return stray !== undefined && stray !== (goal === 'cleanUp' ? 'delete' : goal);
 }
 
-function learn(record: ResourceRecord, call: SendingMark, verdict: Verdict, { now, policy }: Moment): ResourceRecord {
+function learn(record: ResourceRecord, call: SendingMark, verdict: Verdict, { now, policy }: Context): ResourceRecord {
   const { kind } = verdict;
   const endedAt = Math.min(now, call.until);
   const next = kind === 'silent' ? { ...record, quietUntil: endedAt + policy.settleForMs } : { ...record };
@@ -70,7 +76,7 @@ function learn(record: ResourceRecord, call: SendingMark, verdict: Verdict, { no
 }
 
 /** The table of verdicts, for the work that made the call. */
-export function afterVerdict(before: ResourceRecord, verdict: Verdict, moment: Moment): ResourceRecord {
+export function afterVerdict(before: ResourceRecord, verdict: Verdict, moment: Context): ResourceRecord {
   const { now } = moment;
   const noted = noteVerdict(before, before.work?.goal, verdict, now);
   const record =
@@ -96,7 +102,7 @@ export function afterVerdict(before: ResourceRecord, verdict: Verdict, moment: M
   }
 }
 
-function afterSilent(record: ResourceRecord, { retryAfterMs = 0 }: Verdict, { now, policy }: Moment): ResourceRecord {
+function afterSilent(record: ResourceRecord, { retryAfterMs = 0 }: Verdict, { now, policy }: Context): ResourceRecord {
   const askAt = Math.max(record.quietUntil ?? now, now + Math.min(retryAfterMs, policy.backoff.maxMs));
   const settling = schedule(record, 'ask', askAt);
   const { operation } = record;
@@ -104,7 +110,7 @@ function afterSilent(record: ResourceRecord, { retryAfterMs = 0 }: Verdict, { no
   return amend(settling, { retryUntil: Math.max(operation.retryUntil, operation.startedAt + policy.pollForMs) });
 }
 
-function afterDone(record: ResourceRecord, verdict: Verdict, moment: Moment): ResourceRecord {
+function afterDone(record: ResourceRecord, verdict: Verdict, moment: Context): ResourceRecord {
   const { work, operation } = record;
   if (work?.goal === 'update') return updated(record, verdict.reply, moment);
   if (work?.goal !== 'create') return afterGone(record, verdict.status === 410 ? 'absent' : 'deleted', moment);
@@ -117,7 +123,7 @@ function afterDone(record: ResourceRecord, verdict: Verdict, moment: Moment): Re
 export function afterAccepted(
   record: ResourceRecord,
   said: { operation?: Sealed; reply?: Sealed; retryAfterMs?: number },
-  { now, policy }: Moment,
+  { now, policy }: Context,
 ): ResourceRecord {
   const { work, operation } = record;
   const cleaning = work?.goal === 'cleanUp';
@@ -130,7 +136,7 @@ export function afterAccepted(
   });
 }
 
-function afterRejected(record: ResourceRecord, verdict: Verdict, moment: Moment): ResourceRecord {
+function afterRejected(record: ResourceRecord, verdict: Verdict, moment: Context): ResourceRecord {
   const { work } = record;
   if (verdict.asyncRequired && mayBridge(record, moment))
     return schedule(record, 'send', moment.now, { withAsync: true });
@@ -145,14 +151,14 @@ function afterRejected(record: ResourceRecord, verdict: Verdict, moment: Moment)
   return reject(record, cause, moment, { status, rejection, instanceUsable, updateRepeatable });
 }
 
-function mayBridge({ work, operation }: ResourceRecord, { now, policy }: Moment): boolean {
+function mayBridge({ work, operation }: ResourceRecord, { now, policy }: Context): boolean {
   if (!work || !operation || work.withAsync) return false;
   if (work.goal === 'cleanUp' || operation.parentId !== undefined) return true;
   return policy.bridgeAsync && !operation.acceptsIncomplete && !pastAnswer(operation, now);
 }
 
 /** Never cleaned up or retried. After doubt it may as well be the guard's own, so an operator must look. */
-function afterOlder(record: ResourceRecord, ending: Ending, moment: Moment): ResourceRecord {
+function afterOlder(record: ResourceRecord, ending: Ending, moment: Context): ResourceRecord {
   if (!record.operation?.doubted || record.standing === 'ready') return fail(record, moment, ending);
   return leak(concludeBadly(record, ending, moment.now), 'MayBeOlder', moment.now);
 }

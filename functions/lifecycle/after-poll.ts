@@ -1,15 +1,15 @@
 import { pollDelayMs } from './due.ts';
-import { amend, blame, type Moment, note, schedule } from './edit.ts';
+import { amend, blame, type Context, note, schedule } from './edit.ts';
 import { created, fail, updated } from './end.ts';
 import { afterGone, afterMissing } from './gone.ts';
-import type { FetchReading, PollReading } from './reading.ts';
+import type { FetchReading, PollReading } from './heard.ts';
+import { causeOf } from './heard.ts';
 import type { Reason, ResourceRecord } from './record.ts';
-import { causeOf } from './reply.ts';
 import { sendAgain } from './send-again.ts';
 
 const MAX_REFUSED_POLLS = 3;
 
-export function afterPoll(before: ResourceRecord, reading: PollReading, moment: Moment): ResourceRecord {
+export function afterPoll(before: ResourceRecord, reading: PollReading, moment: Context): ResourceRecord {
   if (!before.work) return before;
   const { now, policy } = moment;
   const { goal } = before.work;
@@ -42,12 +42,12 @@ export function afterPoll(before: ResourceRecord, reading: PollReading, moment: 
 }
 
 /** An asynchronous bind succeeds only once its credentials are stored. */
-export function afterFetch(record: ResourceRecord, reading: FetchReading, moment: Moment): ResourceRecord {
+export function afterFetch(record: ResourceRecord, reading: FetchReading, moment: Context): ResourceRecord {
   if (reading.kind === 'found' || reading.kind === 'served') return created(record, 201, reading.reply, moment);
   return schedule(blame(record, causeOf('FetchFailed', reading)), 'fetch', nextPollAt(record, reading, moment));
 }
 
-function afterSucceeded(record: ResourceRecord, moment: Moment): ResourceRecord {
+function afterSucceeded(record: ResourceRecord, moment: Context): ResourceRecord {
   const { now, policy } = moment;
   const { work, operation } = record;
   if (work?.goal === 'update') return updated(record, operation?.reply, moment);
@@ -57,7 +57,7 @@ function afterSucceeded(record: ResourceRecord, moment: Moment): ResourceRecord 
 }
 
 /** What the broker calls failed is not retried, except by a clean-up. */
-function giveUp(record: ResourceRecord, reason: Reason, reading: PollReading, moment: Moment): ResourceRecord {
+function giveUp(record: ResourceRecord, reason: Reason, reading: PollReading, moment: Context): ResourceRecord {
   const cause = causeOf(reason, reading);
   const blamed = note(blame(record, cause), { event: 'asked', goal: record.work?.goal, cause }, moment.now);
   if (record.work?.goal === 'cleanUp') return sendAgain(blamed, moment);
@@ -71,7 +71,7 @@ function describe(record: ResourceRecord, { text }: PollReading): ResourceRecord
 function nextPollAt(
   { work, operation }: ResourceRecord,
   said: { retryAfterMs?: number },
-  { now, policy }: Moment,
+  { now, policy }: Context,
 ): number {
   const startedAt = (work?.goal === 'cleanUp' ? work.sentAt : operation?.startedAt) ?? now;
   return now + pollDelayMs(now - startedAt, policy, said.retryAfterMs);

@@ -1,7 +1,7 @@
 import { afterVerdict } from './after-call.ts';
 import { holdsUp } from './bindings.ts';
 import { pollDelayMs } from './due.ts';
-import { amend, blame, type Moment, schedule } from './edit.ts';
+import { amend, blame, type Context, schedule } from './edit.ts';
 import { conclude, fail, reject } from './end.ts';
 import { mayBeDeleted } from './precautions.ts';
 import type { ResourceRecord, SendingMark } from './record.ts';
@@ -25,7 +25,7 @@ export function beforeCall(
   record: ResourceRecord,
   around: Surroundings,
   markId: string,
-  moment: Moment,
+  moment: Context,
 ): ResourceRecord {
   const instead = insteadOfCall(record, around, moment);
   if (instead || !record.work) return instead ?? record;
@@ -52,7 +52,7 @@ export function beforeCall(
   return { ...counted, call };
 }
 
-function insteadOfCall(record: ResourceRecord, around: Surroundings, moment: Moment): ResourceRecord | undefined {
+function insteadOfCall(record: ResourceRecord, around: Surroundings, moment: Context): ResourceRecord | undefined {
   switch (record.work?.goal) {
     case 'cleanUp':
       if (mayCleanUp(record)) return undefined;
@@ -69,14 +69,14 @@ function insteadOfCall(record: ResourceRecord, around: Surroundings, moment: Mom
 export function mindInstance(
   record: ResourceRecord,
   instance: ResourceRecord | undefined,
-  moment: Moment,
+  moment: Context,
 ): ResourceRecord | undefined {
   if (running(instance)?.kind === 'delete') return reject(record, { reason: 'InstanceBusy' }, moment, { status: 422 });
   if (!instance || instance.standing === 'ready' || instance.standing === 'unknown') return undefined;
   return reject(record, { reason: 'InstanceGone' }, moment, { status: 404 });
 }
 
-function mindBindings(record: ResourceRecord, bindings: ResourceRecord[], moment: Moment): ResourceRecord | undefined {
+function mindBindings(record: ResourceRecord, bindings: ResourceRecord[], moment: Context): ResourceRecord | undefined {
   const { now, policy } = moment;
   const inTheWay = bindings.filter((binding) => holdsUp(binding, record, policy));
   if (inTheWay.length === 0) return undefined;
@@ -91,7 +91,7 @@ function mindBindings(record: ResourceRecord, bindings: ResourceRecord[], moment
 }
 
 /** Else any platform could delete an instance that is older than the guard, by a PUT and a DELETE in quick succession. */
-function excuse(record: ResourceRecord, moment: Moment): ResourceRecord | undefined {
+function excuse(record: ResourceRecord, moment: Context): ResourceRecord | undefined {
   if (mayBeDeleted(record)) return undefined;
   if (record.leftover) {
     // It may as well be this platform's own, so nothing shows that it is gone.

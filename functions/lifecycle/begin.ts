@@ -1,6 +1,6 @@
-import { assign, type Moment, note, pursue } from './edit.ts';
+import { assign, type Context, note, pursue } from './edit.ts';
 import { conclude, concludeBadly } from './end.ts';
-import type { Operation, Place, ResourceId, ResourceRecord, Sealed } from './record.ts';
+import type { Location, Operation, ResourceId, ResourceRecord, Sealed } from './record.ts';
 import { isAbandoned, isKnown, isSighting, running } from './state.ts';
 
 /** A new operation, as far as its request and the catalog determine it. */
@@ -9,13 +9,13 @@ export interface Order {
   platform: string;
   operation: Omit<Operation, 'startedAt' | 'retryUntil' | 'attempts'>;
   forwarded?: Sealed;
-  place?: Place;
+  place?: Location;
 }
 
 const EARLIER_OPERATIONS = 5;
 
 /** The claim: a record in which this operation runs. */
-export function begin(previous: ResourceRecord | undefined, order: Order, moment: Moment): ResourceRecord {
+export function begin(previous: ResourceRecord | undefined, order: Order, moment: Context): ResourceRecord {
   const { now, policy } = moment;
   const { kind, id, lookFirst } = order.operation;
   const base = BASES[kind](previous, order, moment);
@@ -60,7 +60,7 @@ export function blank(previous: ResourceRecord | undefined, resource: ResourceId
   };
 }
 
-type Base = (previous: ResourceRecord | undefined, order: Order, moment: Moment) => ResourceRecord;
+type Base = (previous: ResourceRecord | undefined, order: Order, moment: Context) => ResourceRecord;
 
 const BASES: Record<Operation['kind'], Base> = {
   create(previous, { resource, platform, operation }) {

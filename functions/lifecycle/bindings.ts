@@ -1,7 +1,7 @@
 import type { Policy } from '../config/config.ts';
 import { begin, blank, type Order } from './begin.ts';
 import { pollDelayMs } from './due.ts';
-import { assign, type Moment, note, schedule } from './edit.ts';
+import { assign, type Context, note, schedule } from './edit.ts';
 import { adopted, concludeBadly } from './end.ts';
 import type { Operation, ResourceRecord, Sealed } from './record.ts';
 import { rest } from './rest.ts';
@@ -12,7 +12,7 @@ export function followInstance(
   found: ResourceRecord,
   instance: ResourceRecord,
   unbind: { id: string; forwarded?: Sealed },
-  moment: Moment,
+  moment: Context,
 ): ResourceRecord {
   const deprovision = running(instance);
   // The plan may have changed since the bind, and a broker's refusal of the old one would count as gone.
@@ -34,7 +34,7 @@ export function holdsUp(binding: ResourceRecord, instance: ResourceRecord, polic
 }
 
 /** One page of bindings has been seen to. The pause keeps thousands of unbinds from reaching the broker at once. */
-export function afterUnbindPage(record: ResourceRecord, cursor: string | undefined, moment: Moment): ResourceRecord {
+export function afterUnbindPage(record: ResourceRecord, cursor: string | undefined, moment: Context): ResourceRecord {
   const dueAt = moment.now + pollDelayMs(0, moment.policy);
   if (cursor !== undefined) return schedule(record, 'unbind', dueAt, { cursor });
   return running(record)
@@ -63,7 +63,7 @@ function isSettled(binding: ResourceRecord): boolean {
   return binding.orphaned === true || isGone(binding) || binding.standing === 'leaked';
 }
 
-function orphan(binding: ResourceRecord, forwarded: Sealed | undefined, moment: Moment): ResourceRecord {
+function orphan(binding: ResourceRecord, forwarded: Sealed | undefined, moment: Context): ResourceRecord {
   const { now } = moment;
   const marked = { ...binding, orphaned: true, deleteAsked: true };
   const operation = running(binding);

@@ -1,8 +1,8 @@
 import { pollDelayMs, wakeAt } from './due.ts';
-import type { Moment } from './edit.ts';
+import type { Context } from './edit.ts';
 import type { Execution, ResourceRecord, Step, Work } from './record.ts';
 import { findOperation } from './state.ts';
-import { plainCause } from './words.ts';
+import { describeCause } from './words.ts';
 
 /** The Task states. A clean-up's have names of their own, so that an execution's graph shows what is being done. */
 export type Task =
@@ -51,7 +51,7 @@ export function taskFor({ goal, step }: Work): Task {
 }
 
 /** Where an execution goes from here. */
-export function directions(record: ResourceRecord, execution: Fence, moment: Moment): Directions {
+export function directions(record: ResourceRecord, execution: Fence, moment: Context): Directions {
   const { now } = moment;
   const { work } = record;
   if (record.execution?.name !== execution.name || !work) return ending(record, execution);
@@ -60,7 +60,7 @@ export function directions(record: ResourceRecord, execution: Fence, moment: Mom
 }
 
 /** Another's call may end at any moment, so it is watched like a poll. */
-export function nextLookAt(record: ResourceRecord, { now, policy }: Moment): number {
+export function nextLookAt(record: ResourceRecord, { now, policy }: Context): number {
   const at = wakeAt(record) ?? now;
   return record.call ? Math.min(at, now + Math.min(pollDelayMs(now - record.call.sentAt, policy), 5000)) : at;
 }
@@ -93,9 +93,9 @@ function ending(record: ResourceRecord, execution: Fence): Directions {
     const causes = [operation.firstCause, operation.lastCause, outcome.reason && { reason: outcome.reason }];
     const given = causes.filter((cause) => cause !== undefined);
     const error = (operation.lastCause ?? operation.firstCause)?.reason ?? outcome.reason ?? 'Failed';
-    return { next: 'failed', waitSeconds: 0, error, cause: given.map((cause) => plainCause(cause)).join(' ') };
+    return { next: 'failed', waitSeconds: 0, error, cause: given.map((cause) => describeCause(cause)).join(' ') };
   }
   if (record.execution?.name !== execution.name) return { next: outcome ? 'succeeded' : 'replaced', waitSeconds: 0 };
   if (!record.leak) return { next: 'succeeded', waitSeconds: 0 };
-  return { next: 'failed', waitSeconds: 0, error: 'Leaked', cause: plainCause(record.leak) };
+  return { next: 'failed', waitSeconds: 0, error: 'Leaked', cause: describeCause(record.leak) };
 }

@@ -1,5 +1,5 @@
 import type { Policy } from '../config/config.ts';
-import { type Moment, note, pursue, schedule } from './edit.ts';
+import { type Context, note, pursue, schedule } from './edit.ts';
 import { fail } from './end.ts';
 import type { Outcome, ResourceRecord } from './record.ts';
 import { isOutOfAttempts, sendAgain } from './send-again.ts';
@@ -8,7 +8,7 @@ import { isOutOfAttempts, sendAgain } from './send-again.ts';
 export type Hints = Pick<Outcome, 'instanceUsable' | 'updateRepeatable'> & { retryAfterMs?: number };
 
 /** The last call may or may not have been applied. */
-export function afterDoubt(record: ResourceRecord, hints: Hints, moment: Moment): ResourceRecord {
+export function afterDoubt(record: ResourceRecord, hints: Hints, moment: Context): ResourceRecord {
   const { instanceUsable, updateRepeatable, retryAfterMs } = hints;
   switch (record.work?.goal) {
     case 'create':
@@ -28,7 +28,7 @@ export function isAsGoodAsHeld({ work, standing }: ResourceRecord, { onDoubt }: 
   return onDoubt === 'hold' && work?.goal === 'create' && work.step === 'ask' && standing !== 'ready';
 }
 
-function afterCreateInDoubt(record: ResourceRecord, retryAfterMs: number | undefined, moment: Moment): ResourceRecord {
+function afterCreateInDoubt(record: ResourceRecord, retryAfterMs: number | undefined, moment: Context): ResourceRecord {
   const { now, policy } = moment;
   // Neither a second create nor a delete is safe beside a resource that the guard did not make.
   if (record.standing === 'ready' || record.older) return fail(record, moment);

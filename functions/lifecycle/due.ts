@@ -1,6 +1,6 @@
 import type { Policy } from '../config/config.ts';
 import { LIMITS } from '../config/limits.ts';
-import type { Moment } from './edit.ts';
+import type { Context } from './edit.ts';
 import type { Operation, ResourceRecord } from './record.ts';
 import { running } from './state.ts';
 
@@ -10,7 +10,7 @@ export const MARK_GRACE_MS = 1000;
 const OVERDUE_AFTER_MS = 3000;
 
 /** Doubles with each failed attempt. The jitter takes away up to half, but never goes below `backoff.min`. */
-export function backoffMs(failures: number, { policy, jitter }: Moment, retryAfterMs = 0): number {
+export function backoffMs(failures: number, { policy, jitter }: Context, retryAfterMs = 0): number {
   const { minMs, maxMs } = policy.backoff;
   const ceilingMs = Math.min(maxMs, minMs * 2 ** Math.min(Math.max(failures - 1, 0), 40));
   return Math.round(Math.max(minMs, ceilingMs * (1 - jitter / 2), Math.min(retryAfterMs, maxMs)));

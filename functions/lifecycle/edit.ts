@@ -3,7 +3,7 @@ import type { Cause, Goal, Operation, OperationKind, ResourceRecord, Step, Timel
 import { running } from './state.ts';
 
 /** All that a rule may know besides the record. */
-export interface Moment {
+export interface Context {
   now: number;
   policy: Policy;
   /** From 0 to 1. */

@@ -1,5 +1,5 @@
 import { pastAnswer } from './due.ts';
-import { amend, blame, type Moment, note } from './edit.ts';
+import { amend, blame, type Context, note } from './edit.ts';
 import type { Cause, Outcome, ResourceRecord, Sealed } from './record.ts';
 import { rest } from './rest.ts';
 
@@ -22,13 +22,13 @@ export function concludeBadly(record: ResourceRecord, ending: Ending, now: numbe
   return denied ? ended : { ...ended, older: true };
 }
 
-export function fail(record: ResourceRecord, moment: Moment, more: Partial<Ending> = {}): ResourceRecord {
+export function fail(record: ResourceRecord, moment: Context, more: Partial<Ending> = {}): ResourceRecord {
   const next = rest(concludeBadly(record, { state: 'failed', status: 502, ...more }, moment.now), moment);
   // A clean-up that is under way keeps its place, or a delete that the broker is running would be sent again.
   return record.work?.goal === 'cleanUp' && next.work?.goal === 'cleanUp' ? { ...next, work: record.work } : next;
 }
 
-export function reject(record: ResourceRecord, cause: Cause, moment: Moment, more: Partial<Ending>): ResourceRecord {
+export function reject(record: ResourceRecord, cause: Cause, moment: Context, more: Partial<Ending>): ResourceRecord {
   return fail(blame(record, cause), moment, { state: 'rejected', ...more });
 }
 
@@ -36,7 +36,7 @@ export function created(
   record: ResourceRecord,
   status: number,
   reply: Sealed | undefined,
-  moment: Moment,
+  moment: Context,
 ): ResourceRecord {
   const { operation } = record;
   if (!operation) return record;
@@ -62,7 +62,7 @@ export function created(
   return rest(ready, moment);
 }
 
-export function updated(record: ResourceRecord, reply: Sealed | undefined, moment: Moment): ResourceRecord {
+export function updated(record: ResourceRecord, reply: Sealed | undefined, moment: Context): ResourceRecord {
   const { operation, creation } = record;
   const ended = amend(conclude(record, { state: 'succeeded', status: 200 }, moment.now), { reply });
   const known = record.standing === 'ready';

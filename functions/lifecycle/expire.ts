@@ -1,14 +1,14 @@
 import { afterCall } from './after-call.ts';
 import { isAsGoodAsHeld } from './doubt.ts';
 import { deadlineOf, isPolling, MARK_GRACE_MS } from './due.ts';
-import { blame, type Moment, note } from './edit.ts';
+import { blame, type Context, note } from './edit.ts';
 import { concludeBadly, fail } from './end.ts';
 import type { Operation, ResourceRecord } from './record.ts';
 import { leak, rest } from './rest.ts';
 import { running } from './state.ts';
 
 /** What the passing of time alone does to a record. Gives the same record if nothing. */
-export function expire(record: ResourceRecord, moment: Moment): ResourceRecord {
+export function expire(record: ResourceRecord, moment: Context): ResourceRecord {
   const { now } = moment;
   const { call, work } = record;
   if (call) {
@@ -32,14 +32,14 @@ export function expire(record: ResourceRecord, moment: Moment): ResourceRecord {
 }
 
 /** The owner has learnt of a create that succeeded after it was told 504. */
-export function claim(record: ResourceRecord, moment: Moment): ResourceRecord {
+export function claim(record: ResourceRecord, moment: Context): ResourceRecord {
   if (record.unclaimedAt === undefined) return record;
   const claimed = note({ ...record, unclaimedAt: undefined }, { event: 'claimed' }, moment.now);
   return running(record) ? claimed : rest(claimed, moment);
 }
 
 /** To its platform this create failed, so now it does. */
-function takeBack(record: ResourceRecord, moment: Moment): ResourceRecord {
+function takeBack(record: ResourceRecord, moment: Context): ResourceRecord {
   const { now } = moment;
   const { creation } = record;
   const revoke = (operation: Operation): Operation =>

@@ -1,9 +1,9 @@
 import { backoffMs } from './due.ts';
-import { amend, blame, type Moment, note, pursue, schedule } from './edit.ts';
+import { amend, blame, type Context, note, pursue, schedule } from './edit.ts';
 import { conclude } from './end.ts';
-import type { PollReading } from './reading.ts';
+import type { PollReading } from './heard.ts';
+import { causeOf } from './heard.ts';
 import type { ResourceRecord } from './record.ts';
-import { causeOf } from './reply.ts';
 import { nextCleanUpAt, rest, strike } from './rest.ts';
 import { sendAgain } from './send-again.ts';
 import { running } from './state.ts';
@@ -16,14 +16,14 @@ const UNCLEAR_POLLS = 3;
 const INCONCLUSIVE = [200, 401, 408, 422, 429, 502, 503, 504];
 
 /** A broker may not find what it is still creating, so that is asked first. */
-export function afterGone(record: ResourceRecord, evidence: Evidence, moment: Moment): ResourceRecord {
+export function afterGone(record: ResourceRecord, evidence: Evidence, moment: Context): ResourceRecord {
   if (evidence === 'absent' && record.unfinished?.kind === 'create')
     return schedule(resumeRetries(record, moment), 'checkCreate', moment.now);
   return believe({ ...record, unfinished: undefined, stray: undefined }, evidence, moment);
 }
 
 /** The time that a delete was polled does not count against its retries, up to `pollFor` in all. */
-function resumeRetries(record: ResourceRecord, { now, policy }: Moment): ResourceRecord {
+function resumeRetries(record: ResourceRecord, { now, policy }: Context): ResourceRecord {
   const { work, operation } = record;
   if (work?.goal !== 'delete' || work.step !== 'poll' || !operation) return record;
   const polledMs = now - (operation.acceptedAt ?? now);
@@ -36,7 +36,7 @@ export function afterMissing(
   record: ResourceRecord,
   step: 'send' | 'poll',
   againAt: number,
-  moment: Moment,
+  moment: Context,
 ): ResourceRecord {
   const missingSince = record.work?.missingSince ?? moment.now;
   const settledAt = missingSince + moment.policy.settleForMs;
@@ -44,7 +44,7 @@ export function afterMissing(
   return schedule(record, step, Math.min(againAt, settledAt), { missingSince });
 }
 
-export function afterCheckCreate(record: ResourceRecord, reading: PollReading, moment: Moment): ResourceRecord {
+export function afterCheckCreate(record: ResourceRecord, reading: PollReading, moment: Context): ResourceRecord {
   const { unfinished, leftover } = record;
   const over = { ...record, unfinished: undefined };
   switch (reading.kind) {
@@ -77,12 +77,12 @@ function countUnclear(record: ResourceRecord, { status }: PollReading): Resource
 }
 
 /** The spec lets a synchronous broker serve no polls, and an asynchronous one may fail them for what it has deleted. */
-function cannotBePolled({ unfinished }: ResourceRecord, { now, policy }: Moment): boolean {
+function cannotBePolled({ unfinished }: ResourceRecord, { now, policy }: Context): boolean {
   if (!unfinished || (unfinished.unclearPolls ?? 0) < UNCLEAR_POLLS) return false;
   return now >= unfinished.at + (unfinished.certain ? policy.pollForMs : 2 * policy.settleForMs);
 }
 
-function believe(record: ResourceRecord, evidence: Evidence, moment: Moment): ResourceRecord {
+function believe(record: ResourceRecord, evidence: Evidence, moment: Context): ResourceRecord {
   const { now, policy } = moment;
   const { work, leftover } = record;
   const settled = leftover?.doubtAt === undefined || (work?.sentAt ?? now) >= leftover.doubtAt + policy.settleForMs;

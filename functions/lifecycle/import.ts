@@ -1,8 +1,8 @@
 import { blank } from './begin.ts';
 import { note } from './edit.ts';
 import { adopted } from './end.ts';
-import type { Ruling, Signature } from './operator.ts';
-import type { Place, ResourceId, ResourceRecord } from './record.ts';
+import type { Decision, Signature } from './operator.ts';
+import type { Location, ResourceId, ResourceRecord } from './record.ts';
 import { isKnown } from './state.ts';
 
 export interface Import {
@@ -10,7 +10,7 @@ export interface Import {
   platform: string;
   serviceId?: string;
   planId?: string;
-  place?: Place;
+  place?: Location;
 }
 
 /** Adopts an instance that is older than the guard. A live record is never overwritten. */
@@ -19,7 +19,7 @@ export function importInstance(
   found: Import,
   signature: Signature,
   now: number,
-): Ruling {
+): Decision {
   if (record && isKnown(record) && !isSpent(record)) return { refused: 'the guard knows it already' };
   const { resource, platform, serviceId, planId, place } = found;
   const base = { ...blank(record, resource, platform), operation: undefined, earlier: [], serviceId, planId, place };

@@ -1,4 +1,4 @@
-import { amend, assign, type Moment, note, pursue, reassign, schedule } from './edit.ts';
+import { amend, assign, type Context, note, pursue, reassign, schedule } from './edit.ts';
 import { conclude, concludeBadly, fail } from './end.ts';
 import { expire } from './expire.ts';
 import { mayBeDeleted } from './precautions.ts';
@@ -13,7 +13,7 @@ export interface Signature {
 }
 
 /** The new record, or why the action does not apply. */
-export type Ruling = ResourceRecord | { refused: string };
+export type Decision = ResourceRecord | { refused: string };
 
 const IN_FLIGHT = { refused: 'a call to the broker is in flight' };
 const SETTLING = { refused: 'a call that got no answer may still be running' };
@@ -21,7 +21,7 @@ const CLAIMABLE = { refused: 'it is ready, and its platform may still claim it' 
 const MAY_BE_OLDER = { refused: 'it may be older than the guard or still in use, so the guard may not delete it' };
 
 /** Runs the next step now. It never shortens a wait that protects data: for a call in flight, to settle, or for a claim. */
-export function retry(record: ResourceRecord, signature: Signature, moment: Moment): Ruling {
+export function retry(record: ResourceRecord, signature: Signature, moment: Context): Decision {
   const { now, policy } = moment;
   const { work } = record;
   const entry = { event: 'retried', ...signature } as const;
@@ -46,7 +46,7 @@ export function retryDeletes({ work }: ResourceRecord): boolean {
 }
 
 /** A retry of everything at a broker. What someone chose to keep is deleted only by its own id. */
-export function retryInBulk(record: ResourceRecord, signature: Signature, moment: Moment): Ruling {
+export function retryInBulk(record: ResourceRecord, signature: Signature, moment: Context): Decision {
   if (isAbandoned(record) && !record.work) return { refused: 'it was abandoned, so only a retry by its id deletes it' };
   if (record.work?.step === 'awaitDelete')
     return { refused: 'it is kept for inspection, so only a retry by its id deletes it' };
@@ -59,7 +59,7 @@ export function isBackingOff({ work, call }: ResourceRecord, now: number): boole
 }
 
 /** Stops work, and lets the platform's delete succeed. An update is only stopped: its instance is still in use. */
-export function abandon(record: ResourceRecord, signature: Signature, moment: Moment): Ruling {
+export function abandon(record: ResourceRecord, signature: Signature, moment: Context): Decision {
   const { now } = moment;
   const operation = running(record);
   // A leak never expires, even if it is made of a rejected request.
@@ -87,7 +87,7 @@ export function abandon(record: ResourceRecord, signature: Signature, moment: Mo
 }
 
 /** Strikes a leak that was removed by hand. */
-export function resolve(found: ResourceRecord, signature: Signature, moment: Moment): Ruling {
+export function resolve(found: ResourceRecord, signature: Signature, moment: Context): Decision {
   const { now, policy } = moment;
   if (found.standing !== 'leaked') return { refused: 'it is not leaked' };
   if (running(found)) return { refused: "its platform's delete is under way" };

@@ -1,15 +1,12 @@
 /** The stored shape of an instance or binding. Released versions must stay readable: add fields, never change one. */
 
-export interface ResourceId {
-  broker: string;
-  instanceId: string;
-  bindingId?: string;
-}
+import type { Location } from '../osb/location.ts';
+import type { OperationKind, ResourceId } from '../osb/terms.ts';
+
+export type { Location, OperationKind, ResourceId };
 
 /** Ciphertext: in the record if small, else in chunks under keys of their own. */
 export type Sealed = { format: 1; key: string } & ({ data: string } | { body: string; chunks: number });
-
-export type OperationKind = 'create' | 'update' | 'delete';
 
 /** What the resource is when no operation is running. `unknown`: the guard can't say whether the broker has it. */
 export type Standing = 'unknown' | 'ready' | 'failed' | 'leaked' | 'deleted';
@@ -193,16 +190,6 @@ export interface TimelineEntry {
   why?: string;
 }
 
-/** Where the platform says that the resource lives. */
-export interface Place {
-  organization?: string;
-  organizationName?: string;
-  space?: string;
-  spaceName?: string;
-  namespace?: string;
-  name?: string;
-}
-
 export interface ResourceRecord extends ResourceId {
   format: 1;
   version: number;
@@ -212,7 +199,7 @@ export interface ResourceRecord extends ResourceId {
   standing: Standing;
   serviceId?: string;
   planId?: string;
-  place?: Place;
+  place?: Location;
   /** The guard did not make it, so it may have bindings that the guard has never seen. */
   adopted?: boolean;
   /** The broker may hold something under this id that is older than the guard, so nothing is cleaned up. */

@@ -1,9 +1,9 @@
 import { backoffMs } from './due.ts';
-import { amend, type Moment, note, pursue } from './edit.ts';
+import { amend, type Context, note, pursue } from './edit.ts';
 import type { Reason, ResourceRecord } from './record.ts';
 
 /** Decides what remains to do for a record whose operation has ended. */
-export function rest(ended: ResourceRecord, moment: Moment): ResourceRecord {
+export function rest(ended: ResourceRecord, moment: Context): ResourceRecord {
   const { now, policy } = moment;
   const record = { ...ended, work: undefined };
   if (record.orphaned && record.standing !== 'deleted' && record.standing !== 'leaked') {
@@ -33,13 +33,13 @@ export function mayCleanUp(record: ResourceRecord): boolean {
   return record.deleteAsked === true || !record.older;
 }
 
-export function cleanUp(record: ResourceRecord, dueAt: number, { now, policy }: Moment): ResourceRecord {
+export function cleanUp(record: ResourceRecord, dueAt: number, { now, policy }: Context): ResourceRecord {
   const leftover = { ...record.leftover, cleanUntil: record.leftover?.cleanUntil ?? now + policy.cleanForMs };
   return note(pursue({ ...record, leftover }, 'cleanUp', 'send', dueAt, now), { event: 'cleaning' }, now);
 }
 
 /** The first moment at which another "gone" can be final. */
-export function nextCleanUpAt(record: ResourceRecord, moment: Moment): number {
+export function nextCleanUpAt(record: ResourceRecord, moment: Context): number {
   const settledAt = (record.leftover?.doubtAt ?? 0) + moment.policy.settleForMs;
   return settledAt > moment.now ? settledAt : moment.now + backoffMs(1, moment);
 }
@@ -59,7 +59,7 @@ export function leak(record: ResourceRecord, reason: Reason, now: number): Resou
 }
 
 /** Ends a leak. A resource that its platform still lists stays `failed` until that platform deletes it. */
-export function strike(record: ResourceRecord, moment: Moment): ResourceRecord {
+export function strike(record: ResourceRecord, moment: Context): ResourceRecord {
   const cleared = { ...record, leak: undefined, leftover: undefined, unfinished: undefined };
   if (!record.leak?.released && record.leak?.reason !== 'Abandoned') {
     return rest({ ...cleared, standing: 'failed' }, moment);
@@ -67,7 +67,7 @@ export function strike(record: ResourceRecord, moment: Moment): ResourceRecord {
   return rest({ ...cleared, standing: 'deleted', bindingsLeft: record.bindingId === undefined }, moment);
 }
 
-function cleanUpFailed(record: ResourceRecord, moment: Moment): ResourceRecord {
+function cleanUpFailed(record: ResourceRecord, moment: Context): ResourceRecord {
   const { now, policy } = moment;
   if (!mayCleanUp(record)) return leak(record, 'MayBeOlder', now);
   if (policy.cleanup === 'immediate' || record.deleteAsked) return cleanUp(record, now, moment);
@@ -79,7 +79,7 @@ function wasRejected({ operation }: ResourceRecord): boolean {
 }
 
 /** Drops every body but a rejection, and lets the record expire once nothing depends on it. */
-function forget(record: ResourceRecord, { now, policy }: Moment): ResourceRecord {
+function forget(record: ResourceRecord, { now, policy }: Context): ResourceRecord {
   const { creation, quietUntil = 0, overtakenUntil = 0 } = record;
   return {
     ...amend(record, { reply: undefined }),

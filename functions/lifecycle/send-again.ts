@@ -1,5 +1,5 @@
 import { backoffMs, pastAnswer } from './due.ts';
-import { type Moment, schedule } from './edit.ts';
+import { type Context, schedule } from './edit.ts';
 import { fail } from './end.ts';
 import type { ResourceRecord } from './record.ts';
 import { running } from './state.ts';
@@ -11,7 +11,7 @@ export function isOutOfAttempts(record: ResourceRecord, now: number): boolean {
 }
 
 /** Backs off, and then sends the same call again. */
-export function sendAgain(record: ResourceRecord, moment: Moment, retryAfterMs?: number): ResourceRecord {
+export function sendAgain(record: ResourceRecord, moment: Context, retryAfterMs?: number): ResourceRecord {
   const { work, operation } = record;
   const cleaning = work?.goal === 'cleanUp';
   if (!cleaning && isOutOfAttempts(record, moment.now)) return fail(record, moment, { reason: 'AnswerDeadline' });

@@ -1,9 +1,9 @@
+import type { Verdict } from '../osb/verdict.ts';
 import { blank } from './begin.ts';
-import type { Moment } from './edit.ts';
+import type { Context } from './edit.ts';
 import type { ResourceId, ResourceRecord } from './record.ts';
 import { rest } from './rest.ts';
 import { isKnown } from './state.ts';
-import type { Verdict } from './verdict.ts';
 
 export interface Sighting {
   resource: ResourceId;
@@ -16,7 +16,7 @@ export interface Sighting {
 export function sighted(
   record: ResourceRecord | undefined,
   { resource, platform, busy }: Sighting,
-  moment: Moment,
+  moment: Context,
 ): ResourceRecord | undefined {
   // Of unknown kind, so like an update it could be taken for any later call.
   const job = busy ? 'update' : undefined;

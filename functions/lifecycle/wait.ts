@@ -1,5 +1,5 @@
 import { type Answer, refuse } from './answer.ts';
-import { amend, type Moment } from './edit.ts';
+import { amend, type Context } from './edit.ts';
 import { claim } from './expire.ts';
 import type { Operation, ResourceRecord } from './record.ts';
 import { findOperation } from './state.ts';
@@ -22,7 +22,7 @@ export interface Look {
   until?: number;
 }
 
-export function look(record: ResourceRecord, waiter: Waiter, moment: Moment): Look {
+export function look(record: ResourceRecord, waiter: Waiter, moment: Context): Look {
   const operation = findOperation(record, waiter.operationId);
   if (!operation) return { record, answer: refuse('Busy') };
   const { outcome } = operation;
@@ -89,7 +89,7 @@ function moveDeadline(record: ResourceRecord, { answerBy }: Operation, waiter: W
   return amend(record, { answerBy: ownDeadline, lapsed: undefined });
 }
 
-function lookAtSuccess(record: ResourceRecord, operation: Operation, waiter: Waiter, moment: Moment): Look {
+function lookAtSuccess(record: ResourceRecord, operation: Operation, waiter: Waiter, moment: Context): Look {
   const status = operation.outcome?.status ?? 200;
   if (operation.kind !== 'create') return { record, answer: { kind: 'success', status, reply: operation.reply } };
   // Deleted between its success and this look.

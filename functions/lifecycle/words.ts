@@ -1,6 +1,6 @@
+import type { Reply } from '../osb/reply.ts';
 import { deadlineOf, stepDueAt } from './due.ts';
 import type { Cause, Operation, Reason, ResourceRecord, Sealed } from './record.ts';
-import type { Reply } from './reply.ts';
 
 /** Opens a broker's text. Gives nothing to a reader who may not or cannot see it. */
 export type Reveal = (text: Sealed) => string | undefined;
@@ -50,7 +50,7 @@ const WORDS: Record<Reason, string | ((cause: Cause) => string)> = {
   Abandoned: 'An operator abandoned it',
 };
 
-export function plainCause(cause: Cause, reveal?: Reveal): string {
+export function describeCause(cause: Cause, reveal?: Reveal): string {
   const words = WORDS[cause.reason];
   const text = cause.text && reveal?.(cause.text);
   return `${typeof words === 'string' ? words : words(cause)}${text ? ` (${text})` : ''}.`;
@@ -58,19 +58,19 @@ export function plainCause(cause: Cause, reveal?: Reveal): string {
 
 /** An answer that was of no use, without the broker's own text. */
 export function describeReply({ status, problem, sent }: Reply): string {
-  return plainCause({ reason: sent ? 'InDoubt' : 'NotApplied', status, detail: problem });
+  return describeCause({ reason: sent ? 'InDoubt' : 'NotApplied', status, detail: problem });
 }
 
 /** The first cause, then the last, then why the guard gave up. */
 export function describeFailure({ firstCause, lastCause, outcome, attempts }: Operation, reveal: Reveal): string {
   const own = firstCause?.reason === 'BrokerFailed' && firstCause.text && reveal(firstCause.text);
   if (own) return own;
-  const first = firstCause && plainCause(firstCause, reveal);
-  const last = lastCause && plainCause(lastCause, reveal);
+  const first = firstCause && describeCause(firstCause, reveal);
+  const last = lastCause && describeCause(lastCause, reveal);
   const sentences = [
     first,
     last && (attempts > 1 ? `Last of ${attempts} attempts: ${last}` : last !== first && last),
-    outcome?.reason && plainCause({ reason: outcome.reason }),
+    outcome?.reason && describeCause({ reason: outcome.reason }),
   ];
   return sentences.filter(Boolean).join(' ');
 }
@@ -79,12 +79,14 @@ export function describeFailure({ firstCause, lastCause, outcome, attempts }: Op
 export function describeProgress(record: ResourceRecord, operation: Operation, now: number, reveal: Reveal): string {
   if (record.work?.goal !== 'cleanUp' && record.work?.step === 'poll') {
     const own = operation.description && reveal(operation.description);
-    return own ?? (record.work.pollCause ? plainCause(record.work.pollCause, reveal) : 'The broker is working on it.');
+    return (
+      own ?? (record.work.pollCause ? describeCause(record.work.pollCause, reveal) : 'The broker is working on it.')
+    );
   }
   const cause = operation.lastCause ?? operation.firstCause;
   const deadline = deadlineOf(record);
   const ending = cause && deadline !== undefined ? `; giving up at ${clockTime(deadline, now)}.` : '.';
-  return `${cause ? `${plainCause(cause, reveal)} ` : ''}${describeStep(record, now)}${ending}`;
+  return `${cause ? `${describeCause(cause, reveal)} ` : ''}${describeStep(record, now)}${ending}`;
 }
 
 /** What the guard is doing or will do next, as a sentence without its full stop. */

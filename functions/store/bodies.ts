@@ -1,4 +1,4 @@
-import type { Sealed } from '../lifecycle/record.ts';
+import type { Sealed } from '../lifecycle/index.ts';
 import type { ItemTable, Key } from './item-table.ts';
 import { BODY_PREFIX, chunkKey, dueShard } from './keys.ts';
 

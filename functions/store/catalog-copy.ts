@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import type { Sealed } from '../lifecycle/record.ts';
+import type { Sealed } from '../lifecycle/index.ts';
 import { bodyList, dropBodies } from './bodies.ts';
 import { expectFormat } from './format.ts';
 import type { ItemTable } from './item-table.ts';

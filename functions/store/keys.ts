@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { ResourceId } from '../lifecycle/record.ts';
+import type { ResourceId } from '../lifecycle/index.ts';
 import type { Key } from './item-table.ts';
 
 export const BINDING_PREFIX = 'binding/';

@@ -1,6 +1,5 @@
-import { overdueAt } from '../lifecycle/due.ts';
-import type { ResourceRecord } from '../lifecycle/record.ts';
-import { bodiesOf, OPEN_STATES, stateOf } from '../lifecycle/state.ts';
+import type { ResourceRecord } from '../lifecycle/index.ts';
+import { bodiesOf, OPEN_STATES, overdueAt, stateOf } from '../lifecycle/index.ts';
 import { bodyList } from './bodies.ts';
 import { expectFormat } from './format.ts';
 import type { Item } from './item-table.ts';

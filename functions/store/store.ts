@@ -1,6 +1,5 @@
-import type { Family } from '../lifecycle/access.ts';
-import type { ResourceId, ResourceRecord } from '../lifecycle/record.ts';
-import { bodiesOf, isSighting, type OpenState, unexpired } from '../lifecycle/state.ts';
+import type { Family, ResourceId, ResourceRecord } from '../lifecycle/index.ts';
+import { bodiesOf, isSighting, type OpenState, unexpired } from '../lifecycle/index.ts';
 import type { Clock } from '../support/clock.ts';
 import { dropBodies } from './bodies.ts';
 import { everyItem, type Item, type ItemTable, type Key, type Page } from './item-table.ts';

@@ -1,6 +1,5 @@
 import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto';
-import type { Sealed } from '../lifecycle/record.ts';
-import type { Reveal } from '../lifecycle/words.ts';
+import type { Reveal, Sealed } from '../lifecycle/index.ts';
 import type { Clock } from '../support/clock.ts';
 import { readBody, writeBody } from './bodies.ts';
 import { expectFormat } from './format.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { basic, OTHER_PLAN_ID, PLAN_ID, SERVICE_ID } from '../../support/index.ts';
-import { FAILS_LATER, KINDS, LEAVES_DOUBT, MANUAL, SYNC, statuses, until, useStage } from '../stage.ts';
+import { basic, OTHER_PLAN_ID, PLAN_ID, SERVICE_ID } from '../../harness/index.ts';
+import { FAILS_LATER, KINDS, LEAVES_DOUBT, MANUAL, SYNC, statuses, until, useStage } from '../../harness/subject.ts';
 
 const IDS = { service_id: SERVICE_ID, plan_id: PLAN_ID };
 const ASYNC_ONLY = { async: { durationMs: 0 } };

@@ -1,6 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { resolve } from '../../../functions/lifecycle/operator.ts';
-import { bodiesOf } from '../../../functions/lifecycle/state.ts';
+import { bodiesOf, resolve } from '../../../functions/lifecycle/index.ts';
 import {
   BUSY,
   FAILS_LATER,
@@ -13,7 +12,7 @@ import {
   SYNC,
   until,
   useStage,
-} from '../stage.ts';
+} from '../../harness/subject.ts';
 
 describe.concurrent('clean-up', () => {
   const stage = useStage();

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { retry } from '../../../functions/lifecycle/operator.ts';
-import { demoCatalog, type Fault, OTHER_PLAN_ID } from '../../support/index.ts';
+import { retry } from '../../../functions/lifecycle/index.ts';
+import { demoCatalog, type Fault, OTHER_PLAN_ID } from '../../harness/index.ts';
 import {
   DIFFERENT,
   FAILS_LATER,
@@ -13,7 +13,7 @@ import {
   ROOMY_MS,
   SYNC,
   useStage,
-} from '../stage.ts';
+} from '../../harness/subject.ts';
 
 const demo = { catalog: demoCatalog({ instances_retrievable: false, bindings_retrievable: false }) };
 const SILENT: Record<string, Fault> = {

@@ -1,5 +1,14 @@
 import { describe, expect, it } from 'vitest';
-import { FAILS_LATER, LEAVES_DOUBT, MANUAL, REFUSES, type Subject, SYNC, until, useStage } from '../stage.ts';
+import {
+  FAILS_LATER,
+  LEAVES_DOUBT,
+  MANUAL,
+  REFUSES,
+  type Subject,
+  SYNC,
+  until,
+  useStage,
+} from '../../harness/subject.ts';
 
 const QUICK = { async: { durationMs: 0 } };
 const ROUTING = /^(After|Resume|WaitTo)/;

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { demoCatalog, OTHER_PLAN_ID } from '../../support/index.ts';
-import { FAILS_LATER, LEAVES_DOUBT, many, REFUSES, statuses, until, useStage } from '../stage.ts';
+import { demoCatalog, OTHER_PLAN_ID } from '../../harness/index.ts';
+import { FAILS_LATER, LEAVES_DOUBT, many, REFUSES, statuses, until, useStage } from '../../harness/subject.ts';
 
 describe.concurrent('the five failures that the guard exists for', () => {
   const stage = useStage();

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { demoCatalog, PLAN_ID } from '../../support/index.ts';
-import { FAILS_LATER, gaps, KINDS, MANUAL, ROOMY, ROOMY_MS, useStage } from '../stage.ts';
+import { demoCatalog, PLAN_ID } from '../../harness/index.ts';
+import { FAILS_LATER, gaps, KINDS, MANUAL, ROOMY, ROOMY_MS, useStage } from '../../harness/subject.ts';
 
 const says = (state: string) => ({ status: 200, body: { state } });
 const QUICK = { async: { durationMs: 0 } };

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import type { Fault } from '../../support/index.ts';
-import { gaps, KINDS, LEAVES_DOUBT, REFUSES, STUCK, SYNC, until, useStage } from '../stage.ts';
+import type { Fault } from '../../harness/index.ts';
+import { gaps, KINDS, LEAVES_DOUBT, REFUSES, STUCK, SYNC, until, useStage } from '../../harness/subject.ts';
 
 const ROUTER_404 = { status: 404, text: '404 Not Found: Requested route does not exist.' };
 

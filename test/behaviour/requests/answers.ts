@@ -1,7 +1,18 @@
 import { setTimeout } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { demoCatalog } from '../../support/index.ts';
-import { KINDS, MANUAL, ROOMY, ROOMY_MS, STUCK, type Subject, SYNC, statuses, until, useStage } from '../stage.ts';
+import { demoCatalog } from '../../harness/index.ts';
+import {
+  KINDS,
+  MANUAL,
+  ROOMY,
+  ROOMY_MS,
+  STUCK,
+  type Subject,
+  SYNC,
+  statuses,
+  until,
+  useStage,
+} from '../../harness/subject.ts';
 
 const NOT_RETRIEVABLE = { demo: { catalog: demoCatalog({ bindings_retrievable: false }) } };
 

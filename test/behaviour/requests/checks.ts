@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { Guard, PlatformClient } from '../../support/index.ts';
-import { SYNC, statuses } from '../stage.ts';
+import { Guard, PlatformClient } from '../../harness/index.ts';
+import { SYNC, statuses } from '../../harness/subject.ts';
 
 describe.concurrent('routes and checks', () => {
   let guard: Guard;

@@ -1,5 +1,16 @@
 import { describe, expect, it } from 'vitest';
-import { BUSY, FAILS_LATER, KINDS, MANUAL, REFUSES, ROOMY, STUCK, SYNC, statuses, useStage } from '../stage.ts';
+import {
+  BUSY,
+  FAILS_LATER,
+  KINDS,
+  MANUAL,
+  REFUSES,
+  ROOMY,
+  STUCK,
+  SYNC,
+  statuses,
+  useStage,
+} from '../../harness/subject.ts';
 
 describe.concurrent('a DELETE', () => {
   const stage = useStage();

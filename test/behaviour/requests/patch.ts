@@ -1,5 +1,16 @@
 import { describe, expect, it } from 'vitest';
-import { BUSY, DIFFERENT, FAILS_LATER, MANUAL, many, REFUSES, SYNC, statuses, until, useStage } from '../stage.ts';
+import {
+  BUSY,
+  DIFFERENT,
+  FAILS_LATER,
+  MANUAL,
+  many,
+  REFUSES,
+  SYNC,
+  statuses,
+  until,
+  useStage,
+} from '../../harness/subject.ts';
 
 describe.concurrent('a PATCH or a bind', () => {
   const stage = useStage();

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { OTHER_PLAN_ID } from '../../support/index.ts';
+import { OTHER_PLAN_ID } from '../../harness/index.ts';
 import {
   BUSY,
   DIFFERENT,
@@ -13,7 +13,7 @@ import {
   statuses,
   until,
   useStage,
-} from '../stage.ts';
+} from '../../harness/subject.ts';
 
 describe.concurrent('a PUT', () => {
   const stage = useStage();

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { OTHER_PLAN_ID } from '../../support/index.ts';
-import { KINDS, MANUAL, useStage } from '../stage.ts';
+import { OTHER_PLAN_ID } from '../../harness/index.ts';
+import { KINDS, MANUAL, useStage } from '../../harness/subject.ts';
 
 const IDS = '"service_id":"demo-service","plan_id":"small","organization_guid":"o","space_guid":"s"';
 

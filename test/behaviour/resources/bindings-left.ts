@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { abandon, resolve } from '../../../functions/lifecycle/operator.ts';
-import { OTHER_PLAN_ID } from '../../support/index.ts';
-import { BUSY, LEAVES_DOUBT, MANUAL, REFUSES, type Subject, SYNC, until, useStage } from '../stage.ts';
+import { abandon, resolve } from '../../../functions/lifecycle/index.ts';
+import { OTHER_PLAN_ID } from '../../harness/index.ts';
+import { BUSY, LEAVES_DOUBT, MANUAL, REFUSES, type Subject, SYNC, until, useStage } from '../../harness/subject.ts';
 
 function order({ broker }: Subject) {
   return broker.calls('changing').flatMap((call) => (call.method === 'DELETE' ? [call.endpoint] : []));

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { demoCatalog, OTHER_PLAN_ID, PLAN_ID } from '../../support/index.ts';
-import { SYNC, statuses, useStage } from '../stage.ts';
+import { demoCatalog, OTHER_PLAN_ID, PLAN_ID } from '../../harness/index.ts';
+import { SYNC, statuses, useStage } from '../../harness/subject.ts';
 
 const STALE = 'x-osb-guard-stale';
 const ON_OTHER_PLAN = { body: { plan_id: OTHER_PLAN_ID } };

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { demoCatalog, OTHER_PLAN_ID, PLAN_ID, SERVICE_ID } from '../../support/index.ts';
-import { KINDS, MANUAL, useStage } from '../stage.ts';
+import { demoCatalog, OTHER_PLAN_ID, PLAN_ID, SERVICE_ID } from '../../harness/index.ts';
+import { KINDS, MANUAL, useStage } from '../../harness/subject.ts';
 
 const demo = { catalog: demoCatalog({ instances_retrievable: false, bindings_retrievable: undefined }) };
 

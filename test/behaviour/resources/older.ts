@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { abandon, resolve } from '../../../functions/lifecycle/operator.ts';
-import { find } from '../../../functions/operations/operator-read.ts';
-import { demoCatalog, type Fault } from '../../support/index.ts';
+import { abandon, resolve } from '../../../functions/lifecycle/index.ts';
+import { find } from '../../../operator/records.ts';
+import { demoCatalog, type Fault } from '../../harness/index.ts';
 import {
   DIFFERENT,
   FAILS_LATER,
@@ -15,7 +15,7 @@ import {
   statuses,
   until,
   useStage,
-} from '../stage.ts';
+} from '../../harness/subject.ts';
 
 const ERROR = { status: 500, body: { description: 'it exists' } };
 const NO_ROUTE = { status: 404, text: '<pre>Cannot GET</pre>' };

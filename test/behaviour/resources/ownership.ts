@@ -1,5 +1,14 @@
 import { describe, expect, it } from 'vitest';
-import { LEAVES_DOUBT, REFUSES, STUCK, type Subject, SYNC, statuses, stranger, useStage } from '../stage.ts';
+import {
+  LEAVES_DOUBT,
+  REFUSES,
+  STUCK,
+  type Subject,
+  SYNC,
+  statuses,
+  stranger,
+  useStage,
+} from '../../harness/subject.ts';
 
 async function allButProvision(binding: Subject) {
   const { instance } = binding;

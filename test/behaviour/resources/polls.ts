@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { FAILS_LATER, KINDS, LEAVES_DOUBT, MANUAL, STUCK, until, useStage } from '../stage.ts';
+import { FAILS_LATER, KINDS, LEAVES_DOUBT, MANUAL, STUCK, until, useStage } from '../../harness/subject.ts';
 
 describe.concurrent('a platform’s poll', () => {
   const stage = useStage();

@@ -1,0 +1,57 @@
+import { Hono } from 'hono';
+import type { Services } from '../shared/services.ts';
+import { reportError } from '../telemetry/report-error.ts';
+import { gate } from './http/check-request.ts';
+import type { AppContext, AppEnv } from './http/context.ts';
+import { HttpError } from './http/errors.ts';
+import { observe } from './http/log-request.ts';
+import { json } from './http/respond.ts';
+import { catalog } from './routes/catalog.ts';
+import { create, remove, update } from './routes/change.ts';
+import { fetch } from './routes/fetch.ts';
+import { poll } from './routes/last-operation.ts';
+
+const INSTANCE = '/:broker/v2/service_instances/:instance_id';
+const BINDING = `${INSTANCE}/service_bindings/:binding_id`;
+
+const ROUTES: [path: string, methods: Record<string, (c: AppContext) => Promise<Response>>][] = [
+  ['/:broker/v2/catalog', { GET: catalog }],
+  [INSTANCE, { PUT: create, PATCH: update, DELETE: remove, GET: fetch }],
+  [`${INSTANCE}/last_operation`, { GET: poll }],
+  [BINDING, { PUT: create, DELETE: remove, GET: fetch }],
+  [`${BINDING}/last_operation`, { GET: poll }],
+];
+
+export function createApp(services: Services): Hono<AppEnv> {
+  const app = new Hono<AppEnv>({
+    getPath: (_, options) => routedPath(options?.env?.rawPath ?? '/', services.config.defaultBroker),
+  });
+  app.get('/healthz', () => json(200, { status: 'ok' }));
+  app.use(observe(services), gate);
+  for (const [path, methods] of ROUTES) {
+    for (const [method, handler] of Object.entries(methods)) app.on(method, path, handler);
+    const allow = Object.keys(methods).join(', ');
+    app.all(path, () => json(405, { description: `This route takes only ${allow}.` }, { allow }));
+  }
+  app.notFound(() => json(404, { description: 'This is no route of the Open Service Broker API.' }));
+  app.onError(answerError);
+  return app;
+}
+
+/** Without doubled or trailing slashes, and always with a broker in front. No broker can be called `v2`. */
+function routedPath(rawPath: string, defaultBroker = 'v2'): string {
+  const segments = rawPath.split('/').filter(Boolean);
+  return `/${(segments[0] === 'v2' ? [defaultBroker, ...segments] : segments).join('/')}`;
+}
+
+function answerError(error: Error, c: AppContext): Response {
+  if (error instanceof HttpError) {
+    c.get('fields').detail = error.message;
+    const challenge: Record<string, string> =
+      error.status === 401 ? { 'www-authenticate': 'Basic realm="osb-guard"' } : {};
+    return json(error.status, { error: error.code, description: error.message }, challenge);
+  }
+  reportError(c.get('services').telemetry, error, c.get('fields'));
+  const description = 'The guard cannot reach its records or secrets at the moment. It is safe to repeat the request.';
+  return json(503, { description }, { 'retry-after': '5' });
+}

@@ -1,0 +1,25 @@
+import { Hono } from 'hono';
+import { type APIGatewayProxyResult, handle, type LambdaEvent } from 'hono/aws-lambda';
+import { connect } from '../shared/connect.ts';
+import { lambdaSettings } from '../shared/environment.ts';
+import type { KeepActive } from '../shared/keep-active.ts';
+import { createApp } from './app.ts';
+import { SOURCE_REFUSED, sourceCheck } from './lambda/allowed-sources.ts';
+import { fitAnswer } from './lambda/fit-answer.ts';
+
+type UrlEvent = Extract<LambdaEvent, { rawPath: string }>;
+
+const app = createApp(connect(lambdaSettings()));
+const admits = sourceCheck(process.env);
+
+const adapter = new Hono<{ Bindings: { event: UrlEvent } }>({ getPath: () => '/' });
+adapter.all('/', (c) => app.fetch(c.req.raw, { rawPath: c.env.event.rawPath }));
+const adapt = handle(adapter);
+
+/** A GET's body is dropped, because the adapter would answer it in plain text. */
+export async function handler(event: UrlEvent | KeepActive): Promise<APIGatewayProxyResult | undefined> {
+  if ('keepActive' in event) return undefined;
+  if (!admits(event)) return SOURCE_REFUSED;
+  const bodiless = ['GET', 'HEAD'].includes(event.requestContext.http.method);
+  return fitAnswer(await adapt(bodiless ? { ...event, body: null } : event), event.headers['accept-encoding']);
+}

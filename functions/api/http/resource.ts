@@ -1,0 +1,54 @@
+import { idFault } from '../../osb/ids.ts';
+import { type Action, endpointOf } from '../../shared/broker-calls.ts';
+import type { Json } from '../../support/json.ts';
+import type { ResourceRequest } from '../requests/request.ts';
+import type { AppContext } from './context.ts';
+import { malformed } from './errors.ts';
+
+/** No catalog has ids this long, and a record must stay small. */
+const CATALOG_ID_BYTES = 1024;
+
+/** The resource that the path names, with the service and plan that the body or the query gives. */
+export function resourceRequest(
+  c: AppContext,
+  action: Action,
+  ids: { service_id?: Json; plan_id?: Json },
+): ResourceRequest {
+  const request = c.get('request');
+  const [, , , , rawInstanceId = '', child, rawBindingId = ''] = c.req.path.split('/');
+  const resource = {
+    broker: request.broker.name,
+    instanceId: pathId('instance_id', rawInstanceId),
+    bindingId: child === 'service_bindings' ? pathId('binding_id', rawBindingId) : undefined,
+  };
+  Object.assign(c.get('fields'), resource, { endpoint: endpointOf(action, resource) });
+  return {
+    ...request,
+    resource,
+    serviceId: catalogId('service_id', ids.service_id),
+    planId: catalogId('plan_id', ids.plan_id),
+  };
+}
+
+export function requireIds({ serviceId, planId }: ResourceRequest, needs: { plan: boolean }): void {
+  if (serviceId === undefined) throw malformed('service_id is required.');
+  if (planId === undefined && needs.plan) throw malformed('plan_id is required.');
+}
+
+function pathId(name: string, raw: string): string {
+  let id: string;
+  try {
+    id = decodeURIComponent(raw);
+  } catch {
+    throw malformed(`${name} must be percent-encoded UTF-8.`);
+  }
+  const fault = idFault(id);
+  if (fault) throw malformed(`${name} ${fault}.`);
+  return id;
+}
+
+function catalogId(name: string, value: Json | undefined): string | undefined {
+  if (value === undefined || value === null || value === '') return undefined;
+  if (typeof value === 'string' && Buffer.byteLength(value) <= CATALOG_ID_BYTES) return value;
+  throw malformed(`${name} must be a string of at most ${CATALOG_ID_BYTES} bytes.`);
+}

@@ -1,0 +1,71 @@
+import { LIMITS } from '../../config/limits.ts';
+import type { Answer, Operation, ResourceId } from '../../lifecycle/index.ts';
+import { describeFailure, describeReply } from '../../lifecycle/index.ts';
+import { isPassing, type Reply, said } from '../../osb/reply.ts';
+import { errorBody } from '../../osb/verdict.ts';
+import { resourceKey } from '../../store/keys.ts';
+import type { Vault } from '../../store/vault.ts';
+import { type JsonObject, parseObject, toText } from '../../support/json.ts';
+import { HttpError, refusalError } from './errors.ts';
+
+/** Every answer leaves through here, so every answer is a JSON object. */
+export function json(status: number, body: JsonObject | string, headers: Record<string, string> = {}): Response {
+  const text = typeof body === 'string' ? body : toText(body);
+  return new Response(text, { status, headers: { 'content-type': 'application/json', ...headers } });
+}
+
+export async function respond(vault: Vault, resource: ResourceId, answer: Answer): Promise<Response> {
+  const key = resourceKey(resource);
+  switch (answer.kind) {
+    case 'refusal':
+      throw refusalError(answer.refusal);
+    case 'timeout':
+      throw new HttpError(504, 'The broker did not finish in time. Repeat the request to learn how it ends.');
+    case 'success':
+      return json(answer.status, (await vault.openText(key, answer.reply)) ?? {});
+    case 'accepted':
+      return json(202, { ...parsed(await vault.openText(key, answer.reply)), operation: answer.operationId });
+    case 'failure':
+      return json(answer.status, await failureBody(vault, resource, answer.operation, answer.status));
+  }
+}
+
+/** A poll or fetch that the guard has no part in keeps its status, unless a platform would misread that. */
+export function relay(reply: Reply): Response {
+  const { status = 0, retryAfterMs } = reply;
+  const description = describeReply(reply);
+  const lostRoute = status === 404 && !reply.ownNotFound && !reply.noSuchRoute;
+  if (status < 400 || status > 599 || status === 401 || lostRoute) throw new HttpError(502, description);
+  if (status === 410) return json(410, {});
+  // Plain text with a status that speaks of the way to the broker may name its host.
+  const quoted = status < 500 && (reply.json !== undefined || !isPassing(reply));
+  const body = quoted ? errorBody(reply) : { description: said('', reply).text ?? description };
+  return json(status, { description, ...body }, retryAfterMs === undefined ? {} : retryAfter(retryAfterMs));
+}
+
+export function retryAfter(waitMs: number): Record<string, string> {
+  return { 'retry-after': String(Math.max(1, Math.ceil(waitMs / 1000))) };
+}
+
+async function failureBody(
+  vault: Vault,
+  resource: ResourceId,
+  operation: Operation,
+  status: number,
+): Promise<JsonObject> {
+  const key = resourceKey(resource);
+  const { outcome, firstCause, lastCause, kind } = operation;
+  const rejection = status === outcome?.status ? parsed(await vault.openText(key, outcome.rejection)) : {};
+  const reveal = await vault.reveal(key, [firstCause?.text, lastCause?.text]);
+  return {
+    error: (lastCause ?? firstCause)?.reason === 'InstanceBusy' && status === 422 ? 'ConcurrencyError' : undefined,
+    description: describeFailure(operation, reveal),
+    ...rejection,
+    instance_usable: kind !== 'create' && resource.bindingId === undefined ? outcome?.instanceUsable : undefined,
+    update_repeatable: kind === 'update' ? outcome?.updateRepeatable : undefined,
+  };
+}
+
+function parsed(text: string | undefined): JsonObject {
+  return parseObject(text ?? '{}', LIMITS.replyDepth) ?? {};
+}

@@ -1,0 +1,46 @@
+import { LIMITS } from '../../config/limits.ts';
+import type { Refusal, ResourceRecord, Sealed } from '../../lifecycle/index.ts';
+import { denyFetch } from '../../lifecycle/index.ts';
+import { hasMalformedCredentials, overlay, tidy } from '../../osb/envelope.ts';
+import type { Reply } from '../../osb/reply.ts';
+import type { Services } from '../../shared/services.ts';
+import { resourceKey } from '../../store/keys.ts';
+import { type JsonObject, parseObject } from '../../support/json.ts';
+import { claimIfUnclaimed } from './claim.ts';
+import { passThrough } from './pass-through.ts';
+import { callerOf, type ResourceRequest } from './request.ts';
+
+export type Fetched = { refusal: Refusal } | { body: JsonObject } | { reply: Reply };
+
+export async function fetchResource(services: Services, request: ResourceRequest): Promise<Fetched> {
+  const read = await services.store.read(request.resource);
+  const refusal = denyFetch(read, callerOf(request));
+  if (refusal) return { refusal };
+  if (await claimIfUnclaimed(services, read.record)) return fetchResource(services, request);
+
+  const record = read.record?.standing === 'ready' ? read.record : undefined;
+  const ids = { serviceId: request.serviceId ?? record?.serviceId, planId: request.planId ?? record?.planId };
+  const [reply, stored] = await Promise.all([
+    passThrough(services, { ...request, ...ids }, read, 'fetch'),
+    record && storedReply(services, record, request.broker.retrievable),
+  ]);
+  const fetched =
+    reply.status === 200 && reply.json && !hasMalformedCredentials(reply.json) ? tidy(reply.json) : undefined;
+  if (stored) return { body: overlay(stored, fetched ?? {}) };
+  return fetched ? { body: fetched } : { reply };
+}
+
+/** What the guard can say of a resource without its broker. */
+async function storedReply(
+  { vault }: Services,
+  record: ResourceRecord,
+  retrievable: boolean,
+): Promise<JsonObject | undefined> {
+  const { creation } = record;
+  const open = async (sealed: Sealed | undefined): Promise<JsonObject> =>
+    parseObject((await vault.openText(resourceKey(record), sealed)) ?? '{}', LIMITS.replyDepth) ?? {};
+  if (record.bindingId !== undefined) return creation && open(creation.reply);
+  if (!retrievable) return undefined;
+  const replies = { ...(await open(creation?.reply)), ...(await open(creation?.updateReply)) };
+  return tidy({ service_id: record.serviceId, plan_id: record.planId, ...replies });
+}

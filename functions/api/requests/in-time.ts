@@ -1,0 +1,43 @@
+import { assemble, type Services } from '../../shared/services.ts';
+import type { ItemTable } from '../../store/item-table.ts';
+import type { PlatformRequest } from './request.ts';
+
+/** An answer that is due at `answerWithin` may still need a write. */
+const LAST_WRITE_MS = 1500;
+/** The most impatient platform waits 10 s, so a shorter `answerWithin` is no reason to give up on a slow table. */
+const MIN_WAIT_MS = 8000;
+/** A claim that lands late still gets its execution, rather than wait for the sweeper. */
+const MIN_START_MS = 500;
+
+/**
+ * The services for one request, which stop waiting for AWS when its answer is due. The SDK's timeouts alone add up to
+ * more than a platform waits. A call that is given up on may still take effect, like any that timed out.
+ */
+export function inTime(services: Services, { receivedAt, platform }: PlatformRequest): Services {
+  const { table, executions, clock } = services;
+  const limit = clock.limit?.bind(clock);
+  if (!limit) return services;
+  const dueAt = receivedAt + Math.max(platform.answerWithinMs, MIN_WAIT_MS);
+  const cutOffAt = dueAt + LAST_WRITE_MS;
+
+  const limited: ItemTable = {
+    get: (keys) => limit(cutOffAt, () => table.get(keys)),
+    put: (item, condition) => limit(cutOffAt, () => table.put(item, condition)),
+    delete: (key) => limit(cutOffAt, () => table.delete(key)),
+    query: (pk, skPrefix, page) => limit(cutOffAt, () => table.query(pk, skPrefix, page)),
+    queryIndex: (query) => limit(cutOffAt, () => table.queryIndex(query)),
+    scan: (cursor) => limit(cutOffAt, () => table.scan(cursor)),
+  };
+  return assemble(
+    {
+      ...services,
+      table: limited,
+      executions: {
+        start: (execution, run) =>
+          limit(Math.max(dueAt, clock.now() + MIN_START_MS), () => executions.start(execution, run)),
+        isRunning: (execution) => limit(cutOffAt, () => executions.isRunning(execution)),
+      },
+    },
+    services.caches,
+  );
+}

@@ -1,0 +1,71 @@
+import type { Family, Order, Refusal, ResourceRecord } from '../../lifecycle/index.ts';
+import { isKnown, precautions } from '../../lifecycle/index.ts';
+import { locationOf } from '../../osb/location.ts';
+import { comparableRequest } from '../../osb/same-request.ts';
+import type { Services } from '../../shared/services.ts';
+import { resourceKey } from '../../store/keys.ts';
+import { objectOf, textOf } from '../../support/json.ts';
+import { clip } from '../../support/text.ts';
+import { checkPlan } from './plan-check.ts';
+import { type ChangeRequest, callerOf } from './request.ts';
+
+/** Works out a new operation from its request, the records and the catalog, unless its plan is not to be had. */
+export async function prepareOrder(
+  services: Services,
+  request: ChangeRequest,
+  family: Family,
+): Promise<Order | Refusal> {
+  const { kind, resource, platform, broker, body, acceptsIncomplete } = request;
+  const record = isKnown(family.record) ? family.record : undefined;
+  const instance = isKnown(family.instance) ? family.instance : undefined;
+  const bind = kind === 'create' && resource.bindingId !== undefined;
+  const oldPlanId = record?.planId ?? textOf(objectOf(body?.json.previous_values).plan_id);
+  const { serviceId, planId } = await idsOf(services, request, instance);
+
+  const offering = await checkPlan(services, request, record, { serviceId, oldPlanId });
+  if (typeof offering === 'string') return offering;
+
+  const retrievable = (bind ? offering?.bindingsRetrievable : offering?.instancesRetrievable) ?? false;
+  // With no catalog to say otherwise, a fetch may show a binding that is older than the guard.
+  const mayFetch = retrievable || !offering;
+  const pollable = !bind || retrievable || broker.retrievable;
+  const key = resourceKey(resource);
+  const { vault } = services;
+  return {
+    resource,
+    platform: platform.name,
+    place: kind === 'delete' ? undefined : locationOf(body?.json ?? {}, record?.place ?? instance?.place),
+    forwarded: await vault.seal(key, JSON.stringify(request.forwarded)),
+    operation: {
+      id: services.clock.newId(),
+      kind,
+      userId: request.userId,
+      requestIdentity: request.requestIdentity,
+      fingerprint: body && (await vault.fingerprint(key, comparableRequest(kind, body.json))),
+      request: body && (await vault.seal(key, body.bytes)),
+      acceptsIncomplete,
+      pollable,
+      retrievable,
+      answerBy: acceptsIncomplete && pollable ? undefined : request.receivedAt + platform.answerWithinMs,
+      serviceId,
+      planId: kind === 'update' ? (oldPlanId ?? planId) : planId,
+      newPlanId: kind === 'update' ? planId : undefined,
+      maximumPollingMs: offering?.plans.get(planId ?? oldPlanId ?? '')?.maximumPollingMs,
+      ...precautions({ record, instance }, callerOf(request), { bind, mayFetch }),
+    },
+  };
+}
+
+/** A rotation names only its predecessor, yet polls and clean-up need the ids. */
+async function idsOf(
+  { store }: Services,
+  request: ChangeRequest,
+  instance: ResourceRecord | undefined,
+): Promise<{ serviceId?: string; planId?: string }> {
+  const predecessor = textOf(request.body?.json.predecessor_binding_id);
+  if (request.resource.bindingId === undefined || predecessor === undefined) return request;
+  const source = instance?.planId
+    ? instance
+    : (await store.read({ ...request.resource, bindingId: clip(predecessor, 255) })).record;
+  return { serviceId: request.serviceId ?? source?.serviceId, planId: request.planId ?? source?.planId };
+}

@@ -1,0 +1,58 @@
+import type { ResourceId } from '../../lifecycle/index.ts';
+import { type Answer, look, refuse, type Waiter } from '../../lifecycle/index.ts';
+import { contextOf, type Services } from '../../shared/services.ts';
+import { fieldsOf, snapshotOf, start, write } from '../../shared/update-record.ts';
+import type { Snapshot } from '../../store/store.ts';
+import { reportError } from '../../telemetry/report-error.ts';
+
+/** No worker is done sooner, and a look that comes too early costs a read. */
+const FIRST_PAUSE_MS = 4;
+const START_AGAIN_MS = 1000;
+
+/** Reads the record, at intervals of an eighth of the time waited, until it holds an answer. */
+export async function watch(
+  services: Services,
+  first: Snapshot,
+  waiter: Waiter,
+  started: boolean,
+): Promise<Answer | 'again'> {
+  const { clock } = services;
+  const deadline = waiter.since + waiter.answerWithinMs;
+  let read = first;
+  let pauses = 0;
+  let startAgainAt = started ? undefined : clock.now() + START_AGAIN_MS;
+
+  for (;;) {
+    const { record } = read;
+    if (!record) return refuse('Busy');
+    const seen = look(record, waiter, contextOf(services, record));
+    const pause = (): Promise<void> => {
+      const pauseMs = Math.max(pauses++ === 0 ? FIRST_PAUSE_MS : 1, (clock.now() - waiter.since) / 8);
+      return clock.sleep(Math.max(1, Math.floor(Math.min(pauseMs, (seen.until ?? deadline) - clock.now()))));
+    };
+    try {
+      const stored = seen.record === record ? record : await write(services, read, seen.record);
+      if (stored && seen.answer) return seen.answer;
+      if (stored) {
+        read = snapshotOf(stored);
+        if (startAgainAt !== undefined && clock.now() >= startAgainAt) {
+          startAgainAt = (await start(services, stored)) ? undefined : clock.now() + START_AGAIN_MS;
+        }
+        await pause();
+      }
+      read = await readAlone(services, record);
+    } catch (error) {
+      // The operation is claimed and goes on without this request, so what was last read still stands.
+      reportError(services.telemetry, error, fieldsOf(record));
+      if (seen.answer && clock.now() >= deadline) return { kind: 'timeout' };
+      await pause();
+      read = await readAlone(services, record).catch(() => read);
+    }
+  }
+}
+
+/** An answer does not depend on a binding's instance, and reading that too would double the price of each look. */
+async function readAlone({ store }: Services, resource: ResourceId): Promise<Snapshot> {
+  const [read = { version: 0 }] = await store.readMany([resource]);
+  return read;
+}

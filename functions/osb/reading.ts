@@ -1,0 +1,55 @@
+import { textOf } from '../support/json.ts';
+import { hasMalformedCredentials, hasPayload, instanceReply, tidy } from './envelope.ts';
+import { isPassing, keep, type Reply, type Said, said } from './reply.ts';
+
+/**
+ * What a poll showed. `gone` is a 410 and `missing` the broker's own 404. `refused` is an answer of the broker's that
+ * reports no operation at all. `unclear` is everything else, and changes nothing.
+ */
+export type PollKind = 'inProgress' | 'succeeded' | 'failed' | 'gone' | 'missing' | 'refused' | 'unclear';
+export type PollReading<Body = string> = Said<PollKind, Body>;
+
+/** `served` is a 200 that does not prove the resource: an instance on another plan, or a binding without payload. */
+export type FetchKind = 'found' | 'served' | 'absent' | 'unclear';
+export type FetchReading<Body = string> = Said<FetchKind, Body>;
+
+const DESCRIPTION_BYTES = 4000;
+
+const STATES = new Map<string, PollKind>([
+  ['inprogress', 'inProgress'],
+  ['succeeded', 'succeeded'],
+  ['failed', 'failed'],
+]);
+
+export function readPoll(reply: Reply): PollReading<string> {
+  const kind = classifyPoll(reply);
+  return reply.status === 200 ? said(kind, reply, DESCRIPTION_BYTES) : said(kind, reply);
+}
+
+function classifyPoll(reply: Reply): PollKind {
+  const { status, json } = reply;
+  if (status === undefined || isPassing(reply)) return 'unclear';
+  if (status === 200 && json) {
+    if (json.state === undefined) return 'refused';
+    return (
+      STATES.get(
+        textOf(json.state)
+          ?.toLowerCase()
+          .replace(/[\s_.-]/g, '') ?? '',
+      ) ?? 'unclear'
+    );
+  }
+  if (status === 410) return 'gone';
+  if (status === 404) return 'missing';
+  if (json?.error === 'ConcurrencyError') return 'unclear';
+  return (status >= 400 && status < 500) || status === 501 ? 'refused' : 'unclear';
+}
+
+export function readFetch(reply: Reply, subject: { binding: boolean; planId?: string }): FetchReading<string> {
+  const { status, json } = reply;
+  if (status === 410 || reply.ownNotFound) return said('absent', reply);
+  if (status !== 200 || !json || hasMalformedCredentials(json)) return said('unclear', reply);
+  const found = subject.binding ? hasPayload(json) : json.plan_id === subject.planId;
+  const body = subject.binding ? tidy({ ...json, parameters: undefined }) : instanceReply(json);
+  return { kind: found ? 'found' : 'served', status, reply: keep(body) };
+}

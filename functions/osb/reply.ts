@@ -1,0 +1,94 @@
+import { LIMITS } from '../config/limits.ts';
+import { isEmpty, type JsonObject, parseObject, textOf, toText } from '../support/json.ts';
+import { clip } from '../support/text.ts';
+import type { Exchange } from './exchange.ts';
+
+/** An exchange with its body read, whatever its content type. */
+export interface Reply {
+  /** Absent if there was no answer. */
+  status?: number;
+  /** Of an answer whose body broke off. */
+  partialStatus?: number;
+  sent: boolean;
+  problem?: string;
+  json?: JsonObject;
+  empty: boolean;
+  raw?: string;
+  retryAfterMs?: number;
+  /** A 404 that came from the broker rather than from a router in front of it. */
+  ownNotFound?: boolean;
+  /** A 404 in another form while the catalog answers, as from a broker's web framework. */
+  noSuchRoute?: boolean;
+}
+
+/** What the rules learn from a reply. `Body` is text until it has been sealed for the record. */
+export interface Said<Kind, Body> {
+  kind: Kind;
+  status?: number;
+  problem?: string;
+  retryAfterMs?: number;
+  instanceUsable?: boolean;
+  updateRepeatable?: boolean;
+  asyncRequired?: boolean;
+  reply?: Body;
+  text?: Body;
+  operation?: Body;
+}
+
+const ERROR_TEXT_BYTES = 500;
+/** Any longer wait means "never", and might not be written in plain digits. */
+const MAX_RETRY_AFTER_MS = 365 * 86_400_000;
+
+export function readReply(exchange: Exchange, now: number): Reply {
+  if (exchange.kind === 'unsent') return { sent: false, problem: exchange.problem, empty: false };
+  if (exchange.kind === 'lost')
+    return { sent: true, problem: exchange.problem, partialStatus: exchange.status, empty: false };
+  const { status, body } = exchange;
+  return {
+    status,
+    sent: true,
+    problem: body === undefined && status < 300 ? 'its body is over the size limit or not UTF-8' : undefined,
+    json: body === undefined ? undefined : parseObject(body, LIMITS.replyDepth),
+    empty: body?.trim() === '',
+    raw: body,
+    retryAfterMs: retryAfterMs(exchange.retryAfter, now),
+  };
+}
+
+/** Such a 404 is the broker's own if its catalog answers too. */
+export function mayBeOwnNotFound({ status, json, empty }: Reply): boolean {
+  return status === 404 && (json !== undefined || empty);
+}
+
+/** Statuses that speak of the way to the broker, or of the moment, and not of the request. */
+export function isPassing(reply: Reply): boolean {
+  const { status = 0 } = reply;
+  if (status === 404) return !reply.ownNotFound;
+  return (status >= 300 && status < 400) || status === 401 || status === 408 || status === 429;
+}
+
+/** Only a JSON body is quoted: any other is likely a router's page, which may give the broker's address. */
+export function said<Kind>(kind: Kind, reply: Reply, maxTextBytes = ERROR_TEXT_BYTES): Said<Kind, string> {
+  const { status, problem, json = {} } = reply;
+  const text = textOf(json.description) ?? textOf(json.message) ?? textOf(json.error);
+  return {
+    kind,
+    status,
+    problem,
+    retryAfterMs: reply.retryAfterMs,
+    instanceUsable: typeof json.instance_usable === 'boolean' ? json.instance_usable : undefined,
+    updateRepeatable: typeof json.update_repeatable === 'boolean' ? json.update_repeatable : undefined,
+    text: text && clip(text, maxTextBytes),
+  };
+}
+
+/** An empty body is not worth sealing. */
+export function keep(body: JsonObject): string | undefined {
+  return isEmpty(body) ? undefined : toText(body);
+}
+
+function retryAfterMs(header: string | undefined, now: number): number | undefined {
+  const value = header?.trim() ?? '';
+  const waitMs = /^\d+(\.\d+)?$/.test(value) ? Number(value) * 1000 : Date.parse(value) - now;
+  return waitMs > 0 && Number.isFinite(waitMs) ? Math.min(Math.ceil(waitMs), MAX_RETRY_AFTER_MS) : undefined;
+}

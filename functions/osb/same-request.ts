@@ -1,0 +1,22 @@
+import { canonical, isEmpty, isObject, type JsonObject, objectOf } from '../support/json.ts';
+import type { OperationKind } from './terms.ts';
+
+const FIELDS = [
+  'service_id',
+  'plan_id',
+  'parameters',
+  'organization_guid',
+  'space_guid',
+  'app_guid',
+  'bind_resource',
+  'predecessor_binding_id',
+];
+
+/** Equal for two bodies exactly if they are the same request. Stored fingerprints depend on every byte of it. */
+export function comparableRequest(kind: OperationKind, body: JsonObject): string {
+  const values = FIELDS.map((field) => body[field]);
+  values.push(objectOf(body.maintenance_info).version, kind === 'update' ? body.context : undefined);
+  return (
+    kind + canonical(values.map((value) => (value === undefined || (isObject(value) && isEmpty(value)) ? null : value)))
+  );
+}

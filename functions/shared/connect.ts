@@ -1,0 +1,44 @@
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import { SFNClient } from '@aws-sdk/client-sfn';
+import { createBrokerClient } from '../broker/http-broker-client.ts';
+import type { Config, SecretRef } from '../config/config.ts';
+import { createSecrets } from '../config/secrets.ts';
+import { createDynamoTable } from '../store/dynamo-table.ts';
+import { systemClock as clock } from '../support/clock.ts';
+import type { Telemetry } from '../telemetry/telemetry.ts';
+import { assemble, type Services } from './services.ts';
+import { createStepFunctions, type StateMachineArns } from './step-functions.ts';
+
+export interface ClientOptions {
+  endpoint?: string;
+  region?: string;
+  credentials?: { accessKeyId: string; secretAccessKey: string };
+}
+
+export interface Settings {
+  config: Config;
+  tableName: string;
+  stateMachineArns: StateMachineArns;
+  keyRing: SecretRef;
+  telemetry: Telemetry;
+  /** By default the SDK finds its region and login itself. */
+  aws?: { dynamodb?: ClientOptions; sfn?: ClientOptions; secretsManager?: ClientOptions };
+}
+
+/** Left alone, the SDK waits for ever, and builds its chain of middleware anew for each call. */
+const SDK = { requestHandler: { requestTimeout: 4000, throwOnRequestTimeout: true }, cacheMiddleware: true };
+
+export function connect({ config, tableName, stateMachineArns, keyRing, telemetry, aws }: Settings): Services {
+  const secrets = createSecrets(new SecretsManagerClient({ ...SDK, ...aws?.secretsManager }), clock);
+  return assemble({
+    config,
+    table: createDynamoTable(new DynamoDBClient({ ...SDK, maxAttempts: 3, ...aws?.dynamodb }), tableName),
+    executions: createStepFunctions(new SFNClient({ ...SDK, maxAttempts: 2, ...aws?.sfn }), stateMachineArns),
+    brokerClient: createBrokerClient(secrets, clock),
+    secrets,
+    keyRing,
+    clock,
+    telemetry,
+  });
+}

@@ -1,0 +1,25 @@
+import type { Directions, Execution, ResourceId, Task } from '../lifecycle/index.ts';
+
+/** What an execution carries from state to state: ids, never bodies. A running one outlives a deployment. */
+export interface Run extends ResourceId, Partial<Directions> {
+  format: 1;
+  execution: string;
+  operationId?: string;
+  /** Tasks run so far, by which an execution knows that its history is filling up. */
+  tasks: number;
+}
+
+export interface TaskEvent {
+  task: Task;
+  run: Run;
+}
+
+export interface Executions {
+  /** Starting the same one again does nothing. */
+  start(execution: Execution, run: Run): Promise<void>;
+  isRunning(execution: Execution): Promise<boolean>;
+}
+
+export function firstRun({ broker, instanceId, bindingId }: ResourceId, { name, operationId }: Execution): Run {
+  return { format: 1, broker, instanceId, bindingId, execution: name, operationId, tasks: 0 };
+}

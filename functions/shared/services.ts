@@ -1,0 +1,73 @@
+import type { BrokerClient } from '../broker/broker-client.ts';
+import { Catalogs, type KnownCatalogs } from '../catalog/catalogs.ts';
+import { type Broker, type Config, findBroker, policyFor, type SecretRef } from '../config/config.ts';
+import type { Secrets } from '../config/secrets.ts';
+import type { Context, ResourceRecord } from '../lifecycle/index.ts';
+import { governingPlan } from '../lifecycle/index.ts';
+import { CatalogCopies } from '../store/catalog-copy.ts';
+import type { ItemTable } from '../store/item-table.ts';
+import { KeyRing } from '../store/key-ring.ts';
+import { Store } from '../store/store.ts';
+import { Vault } from '../store/vault.ts';
+import type { Clock } from '../support/clock.ts';
+import type { Telemetry } from '../telemetry/telemetry.ts';
+import type { Executions } from './executions.ts';
+
+/** Everything outside the process. A simulation replaces these and nothing else. */
+export interface World {
+  config: Config;
+  table: ItemTable;
+  executions: Executions;
+  brokerClient: BrokerClient;
+  secrets: Secrets;
+  keyRing: SecretRef;
+  clock: Clock;
+  telemetry: Telemetry;
+}
+
+/** What a process remembers from one request to the next. */
+export interface Caches {
+  ring: KeyRing;
+  catalogs: KnownCatalogs;
+}
+
+export interface Services extends World {
+  caches: Caches;
+  store: Store;
+  vault: Vault;
+  catalogs: Catalogs;
+}
+
+class UnknownBrokerError extends Error {
+  override readonly name = 'UnknownBrokerError';
+}
+
+export function assemble(
+  world: World,
+  caches: Caches = { ring: new KeyRing(world.secrets, world.keyRing), catalogs: new Map() },
+): Services {
+  const { table, clock } = world;
+  const vault = new Vault(table, caches.ring, clock);
+  const catalogs = new Catalogs(
+    world.brokerClient,
+    new CatalogCopies(table, vault),
+    clock,
+    world.telemetry,
+    caches.catalogs,
+  );
+  return { ...world, caches, store: new Store(table, clock), vault, catalogs };
+}
+
+export function brokerNamed({ config }: Services, name: string): Broker {
+  const broker = findBroker(config, name);
+  if (!broker) throw new UnknownBrokerError(`The config has no broker "${name}".`);
+  return broker;
+}
+
+export function contextFor({ clock }: Services, broker: Broker, planId: string | undefined): Context {
+  return { now: clock.now(), policy: policyFor(broker, planId), jitter: clock.random() };
+}
+
+export function contextOf(services: Services, record: ResourceRecord): Context {
+  return contextFor(services, brokerNamed(services, record.broker), governingPlan(record));
+}

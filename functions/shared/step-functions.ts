@@ -1,0 +1,37 @@
+import { DescribeExecutionCommand, type SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
+import type { Execution, OperationKind } from '../lifecycle/index.ts';
+import { errorName } from '../support/text.ts';
+import type { Executions } from './executions.ts';
+
+export type StateMachineArns = Record<OperationKind, string>;
+
+export function executionArn(arns: StateMachineArns, { machine, name }: Pick<Execution, 'machine' | 'name'>): string {
+  return `${arns[machine].replace(':stateMachine:', ':execution:')}:${name}`;
+}
+
+export function createStepFunctions(client: SFNClient, arns: StateMachineArns): Executions {
+  return {
+    async start({ machine, name }, run) {
+      try {
+        await client.send(
+          new StartExecutionCommand({ stateMachineArn: arns[machine], name, input: JSON.stringify(run) }),
+        );
+      } catch (error) {
+        // An earlier try started it. If it has ended with work left, the sweeper starts another under a new name.
+        if (errorName(error) !== 'ExecutionAlreadyExists') throw error;
+      }
+    },
+
+    async isRunning(execution) {
+      try {
+        const { status } = await client.send(
+          new DescribeExecutionCommand({ executionArn: executionArn(arns, execution) }),
+        );
+        return status === 'RUNNING';
+      } catch (error) {
+        if (errorName(error) === 'ExecutionDoesNotExist') return false;
+        throw error;
+      }
+    },
+  };
+}

@@ -1,0 +1,99 @@
+import type { OpenState, ResourceId } from '../lifecycle/index.ts';
+import { overdueAt, reassign } from '../lifecycle/index.ts';
+import { brokerNamed, type Services } from '../shared/services.ts';
+import { fieldsOf, start, write } from '../shared/update-record.ts';
+import { checkChunk } from '../store/bodies.ts';
+import type { Key } from '../store/item-table.ts';
+import { DUE_SHARDS, resourceOfKey } from '../store/keys.ts';
+import { reportError } from '../telemetry/report-error.ts';
+
+/** An execution that is still running is only slow, until it has done nothing for this long. */
+const PATIENCE_MS = 120_000;
+/** A restart takes four calls in a row. All shards together stay within the SDK's 50 connections. */
+const AT_ONCE_PER_SHARD = 5;
+
+type Counts = Map<string, number>;
+
+/** Restarts all work that nobody is doing, and reports what needs an operator. Gives how much was overdue. */
+export async function sweep(services: Services): Promise<{ overdue: number }> {
+  const { telemetry, clock, config } = services;
+  const startedAt = clock.now();
+  const overdue: Counts = new Map();
+  const shards = await Promise.allSettled(
+    Array.from({ length: DUE_SHARDS }, (_, shard) => sweepShard(services, shard, overdue)),
+  );
+  const [leaked, held] = await Promise.all([countByBroker(services, ['leaked']), countByBroker(services, ['held'])]);
+
+  // A broker that has left the config may still have records.
+  for (const broker of new Set([
+    ...config.brokers.map(({ name }) => name),
+    ...overdue.keys(),
+    ...leaked.keys(),
+    ...held.keys(),
+  ])) {
+    telemetry.measure(
+      { Leaked: leaked.get(broker) ?? 0, Held: held.get(broker) ?? 0, Overdue: overdue.get(broker) ?? 0 },
+      broker,
+    );
+  }
+  for (const shard of shards) if (shard.status === 'rejected') throw shard.reason;
+  const count = [...overdue.values()].reduce((sum, each) => sum + each, 0);
+  if (count > 0) telemetry.log('sweep', { count, durationMs: clock.now() - startedAt });
+  telemetry.measure({ Sweeps: 1 });
+  return { overdue: count };
+}
+
+/** Counts open work. It is no part of the sweep, whose cost must not grow with work that is going well. */
+export async function census(services: Services): Promise<void> {
+  const open = await countByBroker(services, ['creating', 'updating', 'deleting', 'cleaning', 'held']);
+  for (const { name } of services.config.brokers) services.telemetry.measure({ OpenWork: open.get(name) ?? 0 }, name);
+}
+
+async function sweepShard(services: Services, shard: number, overdue: Counts): Promise<void> {
+  const keys = services.store.overdue(shard, services.clock.now());
+  const work = async (): Promise<void> => {
+    for await (const key of keys) {
+      const resource = resourceOfKey(key);
+      const late = await sweepItem(services, key, resource).catch((error: unknown) => {
+        reportError(services.telemetry, error, { ...resource });
+        return true;
+      });
+      if (late && resource) increment(overdue, resource.broker);
+    }
+  };
+  await Promise.all(Array.from({ length: AT_ONCE_PER_SHARD }, work));
+}
+
+/** Gives whether the item was work that nobody was doing. */
+async function sweepItem(services: Services, key: Key, resource: ResourceId | undefined): Promise<boolean> {
+  const { store, clock } = services;
+  if (!resource) {
+    await checkChunk(store.table, key, clock.now());
+    return false;
+  }
+  const read = await store.read(resource);
+  const { record } = read;
+  const dueAt = record && overdueAt(record);
+  if (!record || dueAt === undefined || clock.now() < dueAt) return false;
+  // No execution could work on it, and each restart would push a line of its history out of the timeline.
+  brokerNamed(services, record.broker);
+  if (clock.now() < dueAt + PATIENCE_MS && record.execution && (await services.executions.isRunning(record.execution)))
+    return false;
+
+  // A conflict means that someone is at work on it after all.
+  const restarted = await write(services, read, reassign(record, { event: 'restarted' }, clock.now()));
+  if (!restarted) return false;
+  services.telemetry.log('restart', fieldsOf(restarted));
+  await start(services, restarted);
+  return true;
+}
+
+async function countByBroker({ store }: Services, states: OpenState[]): Promise<Counts> {
+  const counts: Counts = new Map();
+  for (const state of states) for await (const { broker } of store.inState(state)) increment(counts, broker);
+  return counts;
+}
+
+function increment(counts: Counts, broker: string): void {
+  counts.set(broker, (counts.get(broker) ?? 0) + 1);
+}

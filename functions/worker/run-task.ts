@@ -1,0 +1,103 @@
+import type { ResourceRecord } from '../lifecycle/index.ts';
+import {
+  directions,
+  expire,
+  isPolling,
+  NAP_MS,
+  nextLookAt,
+  reassign,
+  type Task,
+  taskFor,
+  wakeAt,
+} from '../lifecycle/index.ts';
+import type { Run, TaskEvent } from '../shared/executions.ts';
+import { contextOf, type Services } from '../shared/services.ts';
+import { fieldsOf, updateRecord } from '../shared/update-record.ts';
+import { expectFormat } from '../store/format.ts';
+import type { Snapshot } from '../store/store.ts';
+import { errorName } from '../support/text.ts';
+import { reportError } from '../telemetry/report-error.ts';
+import { ask, checkCreate, fetchBinding, lookUp, poll } from './ask-broker.ts';
+import { Turn } from './current-step.ts';
+import { send } from './send.ts';
+import { unbind } from './unbind.ts';
+
+/** A task adds at most 11 events to a history that ends at 25,000. The rest is left for retries. */
+const TASKS_PER_EXECUTION = 1500;
+
+const TASKS: Record<Exclude<Task, 'expire' | 'handOver'>, (turn: Turn) => Promise<ResourceRecord | undefined>> = {
+  lookUp,
+  send,
+  ask,
+  poll,
+  fetch: fetchBinding,
+  checkCreate,
+  unbind,
+  cleanUp: send,
+  askCleanUp: ask,
+  pollCleanUp: poll,
+};
+
+/**
+ * The worker. A task acts only if the record says that its step is next and due, and always says where to go on.
+ * So one that runs twice, late or in a replaced execution does no harm.
+ */
+export async function runTask(services: Services, { task, run }: TaskEvent): Promise<Run> {
+  const { broker, instanceId, bindingId, execution, operationId } = run;
+  const ids = { broker, instanceId, bindingId, execution, operationId };
+  try {
+    expectFormat("The execution's payload", run.format);
+    const record = await (task === 'handOver' ? handOver(services, run) : perform(services, task, run));
+    const carried: Run = { format: 1, ...ids, tasks: run.tasks + 1 };
+    if (!record) return { ...carried, next: 'replaced', waitSeconds: 0 };
+    const onward = directions(record, { name: execution, operationId }, contextOf(services, record));
+    const full = carried.tasks >= TASKS_PER_EXECUTION && record.work && record.execution?.name === execution;
+    return { ...carried, ...onward, next: full ? 'handOver' : onward.next };
+  } catch (error) {
+    reportError(services.telemetry, error, ids);
+    // Whatever is thrown here goes into the execution's history.
+    throw Object.assign(new Error("The task failed. The worker's log has the cause."), { name: errorName(error) });
+  }
+}
+
+async function perform(
+  services: Services,
+  task: Exclude<Task, 'handOver'>,
+  run: Run,
+): Promise<ResourceRecord | undefined> {
+  const read = await readWhenDue(services, task, run);
+  const { record } = read;
+  if (!record?.work || record.execution?.name !== run.execution) return record;
+  const turn = new Turn(services, read, record, record.work);
+  const moment = contextOf(services, record);
+  const ready = !record.call && taskFor(record.work) === task && moment.now >= (wakeAt(record) ?? 0);
+  const step = async (): Promise<ResourceRecord | undefined> =>
+    ready && task !== 'expire' ? TASKS[task](turn) : record;
+  if (expire(record, moment) === record) return step();
+  if (record.call || !isPolling(record)) return turn.decide(expire);
+  // At its deadline an operation gets one last poll: the broker may have finished while the guard was away.
+  return step().catch((error: unknown) => {
+    reportError(services.telemetry, error, fieldsOf(record));
+    return turn.decide(expire);
+  });
+}
+
+async function readWhenDue(services: Services, task: Task, run: Run): Promise<Snapshot> {
+  const also = { pause: task === 'send' || task === 'cleanUp' };
+  const read = await services.store.read(run, also);
+  if (!read.record?.work || read.record.execution?.name !== run.execution) return read;
+  const moment = contextOf(services, read.record);
+  const earlyMs = nextLookAt(read.record, moment) - moment.now;
+  if (earlyMs <= 0 || earlyMs > NAP_MS) return read;
+  // Timers may fire a millisecond early.
+  await services.clock.sleep(earlyMs + 1);
+  return services.store.read(run, also);
+}
+
+function handOver(services: Services, run: Run): Promise<ResourceRecord | undefined> {
+  return updateRecord(services, run, (record) =>
+    record?.work && record.execution?.name === run.execution
+      ? reassign(record, { event: 'handedOver' }, services.clock.now())
+      : record,
+  );
+}

@@ -1,0 +1,106 @@
+import type { OperationKind, ResourceRecord, SendingMark } from '../lifecycle/index.ts';
+import { afterCall, beforeCall, holdsUp, isGone, isKnown, showsInstance } from '../lifecycle/index.ts';
+import { judge, type Verdict, type VerdictKind } from '../osb/verdict.ts';
+import { callBroker, openForwarded, sealSaid } from '../shared/broker-calls.ts';
+import { noteSighting } from '../shared/note-shown.ts';
+import { contextOf } from '../shared/services.ts';
+import { fieldsOf, snapshotOf, updateRecord } from '../shared/update-record.ts';
+import { instanceOf, resourceKey } from '../store/keys.ts';
+import type { Metrics } from '../telemetry/telemetry.ts';
+import { adoptInstanceOf } from './adopt-instance.ts';
+import type { Turn } from './current-step.ts';
+
+const VERDICT_METRICS: Record<VerdictKind, keyof Metrics> = {
+  done: 'CallsDone',
+  accepted: 'CallsAccepted',
+  notApplied: 'CallsNotApplied',
+  rejected: 'CallsRejected',
+  missing: 'CallsRejected',
+  inDoubt: 'CallsInDoubt',
+  silent: 'CallsSilent',
+};
+
+/** How long a worker tries to store a verdict. One that is lost makes the call silent, which is safe but slow. */
+const RECORD_FOR_MS = 20_000;
+
+/** The only place from which a changing call goes to a broker, and only under a sending mark. */
+export async function send(turn: Turn): Promise<ResourceRecord | undefined> {
+  const { services, record, work, broker } = turn;
+  const kind: OperationKind = work.goal === 'create' || work.goal === 'update' ? work.goal : 'delete';
+  const request = kind === 'delete' ? undefined : record.operation?.request;
+  const [forwarded, body, bindings] = await Promise.all([
+    openForwarded(services, record),
+    request && services.vault.open(resourceKey(record), request),
+    work.goal === 'delete' && record.bindingId === undefined ? someBindings(turn) : [],
+  ]);
+
+  const markId = services.clock.newId();
+  const marked = await turn.decide((current, moment, { paused = false, instance }) =>
+    beforeCall(current, { paused, instance, bindings }, markId, moment),
+  );
+  if (marked?.call?.id !== markId) return marked;
+
+  const { call } = marked;
+  const verdict = await callBroker(services, {
+    broker,
+    resource: record,
+    action: kind,
+    query: { ...(kind === 'delete' && turn.ids()), accepts_incomplete: call.acceptsIncomplete ? 'true' : undefined },
+    forwarded: work.goal === 'cleanUp' ? { ...forwarded, query: [] } : forwarded,
+    body,
+    hangUpAt: call.until,
+    fields: fieldsOf(marked),
+    judge: (reply) => judge(reply, { kind, binding: record.bindingId !== undefined }),
+    metrics: (result) => ({ [VERDICT_METRICS[result.kind]]: 1, ...effort(marked) }),
+  });
+  return recordVerdict(turn, marked, call, verdict);
+}
+
+/** The holder of the mark may do this even if its execution has been replaced. */
+async function recordVerdict(
+  { services, read }: Turn,
+  marked: ResourceRecord,
+  call: SendingMark,
+  verdict: Verdict<string>,
+): Promise<ResourceRecord | undefined> {
+  const { clock } = services;
+  const giveUpAt = clock.now() + RECORD_FOR_MS;
+  const seen = marked.bindingId !== undefined && !isKnown(read.instance) && showsInstance(verdict);
+  for (let tries = 0; ; tries++) {
+    try {
+      if (call.goal === 'create' && verdict.kind === 'done') await adoptInstanceOf(services, marked);
+      if (seen) await noteSighting(services, { resource: instanceOf(marked), platform: marked.owner });
+      const sealed = await sealSaid(services, marked, verdict);
+      return await updateRecord(
+        services,
+        marked,
+        (current) => current && afterCall(current, call, sealed, contextOf(services, current)),
+        tries === 0 ? snapshotOf(marked) : undefined,
+      );
+    } catch (error) {
+      if (clock.now() >= giveUpAt) throw error;
+      await clock.sleep(Math.min(100 * 2 ** tries, 2000));
+    }
+  }
+}
+
+/** Reads no further than the policy needs: to the first binding that is left, or to the first that holds it up. */
+async function someBindings({ services, record }: Turn): Promise<ResourceRecord[]> {
+  const { policy } = contextOf(services, record);
+  const anyWillDo = policy.bindingsOnDeprovision === 'unbind-after';
+  let found: ResourceRecord[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await services.store.bindings(record, { cursor });
+    const left = page.items.filter((binding) => !isGone(binding));
+    if (left.length > 0) found = left;
+    if (left.some((binding) => anyWillDo || holdsUp(binding, record, policy))) break;
+    cursor = page.cursor;
+  } while (cursor !== undefined);
+  return found;
+}
+
+function effort({ work, operation }: ResourceRecord): Metrics {
+  if (work?.goal === 'cleanUp') return work.calls === 1 ? { CleanUps: 1 } : { Retries: 1 };
+  return (operation?.attempts ?? 0) > 1 ? { Retries: 1 } : {};
+}

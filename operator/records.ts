@@ -1,0 +1,93 @@
+import type { ResourceId, ResourceRecord } from '../functions/lifecycle/index.ts';
+import { isSighting, OPEN_STATES, type OpenState, type State, stateOf } from '../functions/lifecycle/index.ts';
+import type { Services } from '../functions/shared/services.ts';
+import { everyItem } from '../functions/store/item-table.ts';
+import { DUE_SHARDS, resourceKey, resourceOfKey } from '../functions/store/keys.ts';
+import { batchesOf } from '../functions/support/batches.ts';
+
+export const READ_AT_ONCE = 100;
+
+export interface Sought {
+  /** Of an instance or a binding. With `instance`, of a binding. */
+  id: string;
+  broker?: string;
+  instance?: string;
+}
+
+/** Every record that an id may mean. A binding's key holds its instance, so without that it takes a scan. */
+export async function find(services: Services, { id, broker, instance }: Sought): Promise<ResourceRecord[]> {
+  const brokers = broker === undefined ? services.config.brokers.map(({ name }) => name) : [broker];
+  const ids = instance === undefined ? { instanceId: id } : { instanceId: instance, bindingId: id };
+  const found = await readAll(
+    services,
+    brokers.map((name) => ({ broker: name, ...ids })),
+  );
+  if (found.length > 0 || (instance !== undefined && broker !== undefined)) return found;
+
+  const same = (a: string | undefined, b: string | undefined): boolean => a?.toLowerCase() === b?.toLowerCase();
+  for await (const record of services.store.everyRecord()) {
+    if (broker !== undefined && record.broker !== broker) continue;
+    if (instance !== undefined && !(record.bindingId !== undefined && same(record.instanceId, instance))) continue;
+    if (same(record.bindingId ?? record.instanceId, id)) found.push(record);
+  }
+  return found;
+}
+
+export async function bindingsOf({ store }: Services, instance: ResourceId): Promise<ResourceRecord[]> {
+  const bindings: ResourceRecord[] = [];
+  for await (const binding of everyItem((cursor) => store.bindings(instance, { cursor }))) bindings.push(binding);
+  return bindings.filter((binding) => !isSighting(binding));
+}
+
+/** Scans only if one of the states is in no index. */
+export async function* inStates(
+  services: Services,
+  states: readonly State[],
+  broker?: string,
+): AsyncGenerator<ResourceRecord> {
+  const records = states.every(isOpen)
+    ? await readAll(services, await indexed(services, states, broker))
+    : services.store.everyRecord();
+  for await (const record of records) {
+    if (states.includes(stateOf(record)) && record.broker === (broker ?? record.broker)) yield record;
+  }
+}
+
+/** All that has work or is in an open state, from the indexes alone. Some work is on `ready` or `deleted` records. */
+export async function openRecords(services: Services, broker?: string): Promise<ResourceRecord[]> {
+  const resources: ResourceId[] = [];
+  // Work first: a record whose work ends in a leak meanwhile is then met in the other index.
+  const shards = Array.from({ length: DUE_SHARDS }, async (_, shard) => {
+    for await (const key of services.store.overdue(shard, Number.MAX_SAFE_INTEGER)) {
+      const resource = resourceOfKey(key);
+      if (resource && resource.broker === (broker ?? resource.broker)) resources.push(resource);
+    }
+  });
+  await Promise.all(shards);
+  const records = await readAll(services, resources.concat(await indexed(services, OPEN_STATES, broker)));
+  return records.filter((record) => record.work || isOpen(stateOf(record)));
+}
+
+export function isOpen(state: State): state is OpenState {
+  return OPEN_STATES.some((open) => open === state);
+}
+
+async function indexed({ store }: Services, states: readonly OpenState[], broker?: string): Promise<ResourceId[]> {
+  const resources: ResourceId[] = [];
+  for (const state of states) {
+    for await (const resource of store.inState(state)) {
+      if (resource.broker === (broker ?? resource.broker)) resources.push(resource);
+    }
+  }
+  return resources;
+}
+
+/** An index may lag, or name a record twice while it moves, so only the record itself counts. */
+async function readAll({ store }: Services, resources: ResourceId[]): Promise<ResourceRecord[]> {
+  const distinct = new Map(resources.map((resource) => [JSON.stringify(resourceKey(resource)), resource]));
+  const records: ResourceRecord[] = [];
+  for (const batch of batchesOf([...distinct.values()], READ_AT_ONCE)) {
+    for (const { record } of await store.readMany(batch)) if (record && !isSighting(record)) records.push(record);
+  }
+  return records;
+}

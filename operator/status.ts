@@ -1,0 +1,60 @@
+import type { ResourceRecord } from '../functions/lifecycle/index.ts';
+import { OPEN_STATES, running, STATES, type State, stateOf } from '../functions/lifecycle/index.ts';
+import type { Services } from '../functions/shared/services.ts';
+import type { Pause } from '../functions/store/store.ts';
+import { isOpen, openRecords } from './records.ts';
+
+/** What would be lost if platforms called the broker directly from now on. */
+export type Obstacle = 'operations' | 'cleanUps' | 'unbinds' | 'unclaimed' | 'leaks';
+
+export interface BrokerStatus {
+  broker: string;
+  /** A broker that has left the config may still have records. */
+  configured: boolean;
+  pause?: Pause;
+  counts: Partial<Record<State, number>>;
+  obstacles: Record<Obstacle, number>;
+  oldest?: { record: ResourceRecord; since: number };
+}
+
+/** Reads only what is open, unless asked to count every state. */
+export async function statusOf(
+  services: Services,
+  { broker, all }: { broker?: string; all?: boolean },
+): Promise<BrokerStatus[]> {
+  const configured = services.config.brokers.map(({ name }) => name);
+  const statuses = new Map<string, BrokerStatus>();
+  const statusFor = (name: string): BrokerStatus => {
+    const status = statuses.get(name) ?? {
+      broker: name,
+      configured: configured.includes(name),
+      counts: Object.fromEntries((all ? STATES : OPEN_STATES).map((state) => [state, 0])),
+      obstacles: { operations: 0, cleanUps: 0, unbinds: 0, unclaimed: 0, leaks: 0 },
+    };
+    statuses.set(name, status);
+    return status;
+  };
+  for (const name of broker === undefined ? configured : [broker]) statusFor(name);
+
+  for await (const record of all ? services.store.everyRecord() : await openRecords(services, broker)) {
+    if (record.broker !== (broker ?? record.broker)) continue;
+    const status = statusFor(record.broker);
+    const state = stateOf(record);
+    if (all || isOpen(state)) status.counts[state] = (status.counts[state] ?? 0) + 1;
+    const obstacle = obstacleIn(record);
+    if (obstacle) status.obstacles[obstacle]++;
+    const since = running(record)?.startedAt ?? record.work?.since;
+    if (since !== undefined && since < (status.oldest?.since ?? Infinity)) status.oldest = { record, since };
+  }
+  return Promise.all(
+    [...statuses.values()].map(async (status) => ({ ...status, pause: await services.store.pauseOf(status.broker) })),
+  );
+}
+
+function obstacleIn(record: ResourceRecord): Obstacle | undefined {
+  if (running(record)) return 'operations';
+  if (record.standing === 'leaked') return 'leaks';
+  if (record.work?.step === 'awaitClaim') return 'unclaimed';
+  if (record.work?.step === 'unbind') return 'unbinds';
+  return record.work && 'cleanUps';
+}

@@ -1,0 +1,33 @@
+import type { Platform, Policy } from '../../../functions/config/config.ts';
+import { eventually, type Scene, type SceneOptions, useScenes } from '../../harness/index.ts';
+
+const PATIENT = { callTimeout: '50s', retryFor: '5m', pollFor: '5m', cleanFor: '5m', replayWindow: '1m' };
+
+/** Scenes whose deadlines are so far off that a busy machine never turns a 201 into a 202 or a 504. */
+export function usePatientScenes() {
+  const scene = useScenes({ policy: PATIENT }, { sweepEveryMs: 5000 });
+  return (options: SceneOptions = {}) => scene({ ...options, platform: { answerWithin: '40s', ...options.platform } });
+}
+
+/** The scene's live settings, so that a test can shorten a deadline for one step only. */
+export function settingsOf({ guard, name }: Scene): { platform: Platform; policy: Policy } {
+  const { platforms, brokers } = guard.services.config;
+  const platform = platforms.find((each) => each.name === name);
+  const broker = brokers.find((each) => each.name === name);
+  if (!platform || !broker) throw new Error(`The guard has no scene ${name}.`);
+  return { platform, policy: broker.policy };
+}
+
+/** Waits until neither the guard nor the broker has work left, after which the ledger is final. */
+export async function settled({ guard, broker, name }: Scene): Promise<void> {
+  const { store } = guard.services;
+  await eventually(async () => {
+    const calls = broker.calls('changing');
+    for (const instanceId of new Set(calls.map((call) => call.instanceId))) {
+      const instance = { broker: name, instanceId };
+      if ((await store.read(instance)).record?.work) return false;
+      if ((await store.bindings(instance, {})).items.some(({ work }) => work)) return false;
+    }
+    return calls.every(({ endedAt }) => endedAt !== undefined);
+  });
+}

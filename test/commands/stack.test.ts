@@ -1,0 +1,103 @@
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { OsbGuard } from '../../infra/index.ts';
+import { configFile, newStack, synth } from '../deployment/support/synth.ts';
+import { eventually, Guard, run } from '../harness/index.ts';
+import { identityOf, STACK, startAws } from './support/aws.ts';
+import { runHere } from './support/in-process.ts';
+import { HALF_MADE } from './support/operator.ts';
+
+const policy = { onDoubt: 'hold', pollFor: '5h', retryFor: '5h' };
+let guard: Guard;
+let aws: Awaited<ReturnType<typeof startAws>>;
+
+beforeAll(async () => {
+  const stack = newStack(STACK);
+  const config = configFile({
+    platforms: { cf: { credentials: [{ username: 'cf' }] } },
+    brokers: { demo: { url: 'https://broker.example.com', auth: { bearer: { token: { secret: 'broker' } } } } },
+    policy,
+  });
+  new OsbGuard(stack, 'Guard', { config });
+  const { template } = synth(stack);
+  guard = await Guard.start({ policy }, { sweepEveryMs: false });
+  aws = await startAws(template, guard);
+}, 180_000);
+
+afterAll(async () => {
+  await aws?.close();
+  await guard?.close();
+});
+
+const spawnAs = (role, ...args) => run([...args, '--stack', STACK], { env: aws.envOf(role) });
+const as = (role, ...args) => runHere([...args, '--stack', STACK], aws.envOf(role));
+const denied = (since: number) =>
+  new Set(
+    aws.calls
+      .slice(since)
+      .filter(({ allowed }) => !allowed)
+      .map(({ action }) => action),
+  );
+
+async function held(id: string) {
+  guard.broker.next('provision', HALF_MADE);
+  const create = await guard.platform.provision(id);
+  await eventually(async () => /held/.test((await guard.platform.poll(create)).text));
+  return create;
+}
+
+describe('--stack', () => {
+  it("lets a reader see all but the broker's text, and change nothing", async () => {
+    await held('seen');
+    const since = aws.calls.length;
+
+    const status = await as('Reading', 'status', '--json');
+    const list = await as('Reading', 'list', '--json');
+    const { stdout: shown } = await spawnAs('Reading', 'show', 'seen');
+
+    expect(JSON.parse(status.stdout)).toMatchObject([{ broker: 'demo', counts: { held: 1 } }]);
+    expect(JSON.parse(list.stdout)).toMatchObject([{ instanceId: 'seen', state: 'held' }]);
+    expect(shown).toMatch(/First cause +Broker answered 500\.\n/);
+    expect(shown).toContain("The broker's own words are left out");
+    expect(shown).toContain(`osb-guard retry seen --broker demo --stack ${STACK}\n`);
+    expect(shown).toMatch(
+      /running, .*\n +https:\/\/us-east-1\.console\.aws\.amazon\.com\/states\/home\?region=us-east-1#\/v2\/executions\/details\/arn:aws:states:\S+:execution:\S+create:\w+-1\n/,
+    );
+    expect(denied(since)).toEqual(new Set(['secretsmanager:GetSecretValue']));
+
+    const refused = await as('Reading', 'retry', 'seen');
+    expect(refused).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/Nothing was changed.*\n.*OsbGuardActingPolicy/),
+    });
+    expect(guard.broker.calls('deprovision', 'seen')).toEqual([]);
+  }, 180_000);
+
+  it('runs every action within the acting policy, and logs who did it', async () => {
+    const create = await held('retried');
+    await held('given-up');
+    const since = aws.calls.length;
+
+    const ended = [await as('Acting', 'show', 'retried'), await spawnAs('Acting', 'retry', 'retried')];
+    for (const args of [
+      ['abandon', 'given-up', '--reason', 'no room'],
+      ['resolve', 'given-up', '--reason', 'not there'],
+      ['import', 'test/fixtures/import/instances.json', '--broker', 'demo', '--platform', 'cf', '--reassign'],
+    ]) {
+      ended.push(await as('Acting', ...args));
+    }
+    expect((await guard.platform.pollUntilDone(create)).json.state).toBe('succeeded');
+    for (const command of ['pause', 'resume']) ended.push(await as('Acting', command, '--broker', 'demo'));
+
+    expect(ended.filter(({ code, stderr }) => code !== 0 || stderr.includes('warning'))).toEqual([]);
+    expect(ended[0].stdout).toContain('Broker answered 500 (disk full).');
+    expect(denied(since)).toEqual(new Set());
+    const done = aws.audit().filter(({ phase }) => phase === 'done');
+    expect(done.map(({ action }) => action).join(' ')).toBe('retry abandon resolve import import pause resume');
+    expect(new Set(done.map(({ by }) => by))).toEqual(new Set([identityOf('Acting')]));
+  }, 180_000);
+
+  it('says what is missing without a region', async () => {
+    const ended = await runHere(['status', '--stack', STACK], { ...aws.envOf('Reading'), AWS_REGION: undefined });
+    expect(ended).toMatchObject({ code: 1, stderr: expect.stringContaining('Set AWS_REGION') });
+  });
+});

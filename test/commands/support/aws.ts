@@ -1,0 +1,110 @@
+import { createServer, type IncomingMessage } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { ACCOUNT, REGION } from '../../../local/aws-account.ts';
+import { listen, shutDown } from '../../../local/loopback.ts';
+import { type Answer, forwardTo } from '../../deployment/support/aws-gateway.ts';
+import { covers, grantsOf, type PolicyProperties } from '../../deployment/support/iam.ts';
+import { arn, type ResolvedTemplate } from '../../deployment/support/template.ts';
+import type { Guard } from '../../harness/index.ts';
+
+export const STACK = 'test';
+export const identityOf = (role: string) => `arn:aws:sts::${ACCOUNT}:assumed-role/${role}/on-call`;
+
+const escaped = (value: string) => value.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
+const xml = (action: string, result: string): Answer => [
+  200,
+  `<${action}Response><${action}Result>${result}</${action}Result></${action}Response>`,
+];
+
+/**
+ * AWS on loopback, with `template` deployed on the table and machines of `guard`. A caller's access key names one of
+ * the template's operator policies, and each call is held against it.
+ */
+export async function startAws(template: ResolvedTemplate, guard: Guard) {
+  const { outputs } = template;
+  const { aws, tableName, stateMachineArns, keyRing } = guard.runtime;
+  const calls: { role: string; action: string; allowed: boolean }[] = [];
+  const streams = new Map<string, string[]>();
+  const nameOf = (machineArn: string) => `:${machineArn.split(':').at(-1)}`;
+  const localNames = [
+    [`"${outputs.OsbGuardTable}"`, `"${tableName}"`],
+    [nameOf(outputs.OsbGuardCreateMachine), nameOf(stateMachineArns.create)],
+    [nameOf(outputs.OsbGuardUpdateMachine), nameOf(stateMachineArns.update)],
+    [nameOf(outputs.OsbGuardDeleteMachine), nameOf(stateMachineArns.delete)],
+  ];
+
+  async function serve(service: string, action: string, role: string, body: string, request: IncomingMessage) {
+    if (service === 'dynamodb' || service === 'states') {
+      const local = localNames.reduce((renamed, [from, to]) => renamed.replaceAll(from, to), body);
+      const [status, answer] = await forwardTo(aws[service === 'states' ? 'sfn' : service].endpoint)(
+        '',
+        local,
+        request,
+      );
+      return [status, answer.replace(`{"${tableName}":`, `{"${outputs.OsbGuardTable}":`)];
+    }
+    if (action === 'GetCallerIdentity') return xml(action, `<Arn>${identityOf(role)}</Arn>`);
+    if (action === 'GetTemplate')
+      return xml(action, `<TemplateBody>${escaped(JSON.stringify(template.raw))}</TemplateBody>`);
+    if (action === 'DescribeStacks') {
+      const members = Object.entries(outputs).map(
+        ([key, value]) => `<member><OutputKey>${key}</OutputKey><OutputValue>${escaped(value)}</OutputValue></member>`,
+      );
+      return xml(action, `<Stacks><member><Outputs>${members.join('')}</Outputs></member></Stacks>`);
+    }
+    if (action === 'GetSecretValue')
+      return [200, JSON.stringify({ SecretString: await guard.services.secrets.read(keyRing) })];
+    const { logStreamName, logEvents } = JSON.parse(body);
+    if (action === 'CreateLogStream') streams.set(logStreamName, []);
+    else streams.get(logStreamName).push(...logEvents.map(({ message }) => message));
+    return [200, '{}'];
+  }
+
+  const server = createServer(async (request, response) => {
+    const [, role, service] = /Credential=([^/]+)\/\d+\/[^/]+\/([^/]+)/.exec(request.headers.authorization);
+    const body = await text(request);
+    const target = request.headers['x-amz-target'];
+    const input = target ? JSON.parse(body) : Object.fromEntries(new URLSearchParams(body));
+    const name = target?.split('.').at(-1) ?? input.Action;
+    const action = `${service}:${name}`;
+    const { Statement } = template.only<PolicyProperties>('IAM::ManagedPolicy', new RegExp(role)).Properties
+      .PolicyDocument;
+    // Anyone may ask who they are.
+    const allowed =
+      service === 'sts' || grantsOf(Statement).some((grant) => covers(grant, { action, resource: resourceOf(input) }));
+    calls.push({ role, action, allowed });
+    const refusal = target
+      ? JSON.stringify({ __type: 'AccessDeniedException', message: `not authorized to perform ${action}` })
+      : `<ErrorResponse><Error><Code>AccessDenied</Code><Message>not authorized to perform ${action}</Message></Error></ErrorResponse>`;
+    const [status, answer] = allowed ? await serve(service, name, role, body, request) : [400, refusal];
+    response.writeHead(status).end(answer);
+  });
+  const endpoint = await listen(server);
+
+  return {
+    calls,
+    audit: () => [...streams.values()].flat().map((message) => JSON.parse(message)),
+    close: () => shutDown(server),
+    /** No setting of the user's own may lead a call elsewhere. */
+    envOf: (role: 'Reading' | 'Acting') => ({
+      ...Object.fromEntries(
+        Object.keys(process.env).flatMap((name) => (name.startsWith('AWS_') ? [[name, undefined]] : [])),
+      ),
+      AWS_CONFIG_FILE: 'none',
+      AWS_SHARED_CREDENTIALS_FILE: 'none',
+      AWS_EC2_METADATA_DISABLED: 'true',
+      AWS_ENDPOINT_URL: endpoint,
+      AWS_REGION: REGION,
+      AWS_ACCESS_KEY_ID: role,
+      AWS_SECRET_ACCESS_KEY: 'dummy',
+    }),
+  };
+}
+
+function resourceOf(input): string {
+  const table = input.TableName ?? Object.keys(input.RequestItems ?? {})[0];
+  if (table) return arn('dynamodb', `table/${table}${input.IndexName ? `/index/${input.IndexName}` : ''}`);
+  if (input.StackName) return arn('cloudformation', `stack/${input.StackName}/1`);
+  if (input.logGroupName) return arn('logs', `log-group:${input.logGroupName}:log-stream:${input.logStreamName}`);
+  return input.SecretId ?? input.stateMachineArn ?? input.executionArn;
+}

@@ -1,0 +1,70 @@
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll } from 'vitest';
+import { stateOf } from '../../../functions/lifecycle/index.ts';
+import { dataFolder } from '../../../local/data-folder.ts';
+import { resourceId, type Target } from '../../../local/demo-broker/ledger.ts';
+import { readRuntimeInfo, writeRuntimeInfo } from '../../../local/runtime-file.ts';
+import { eventually, Guard, run, type SceneOptions } from '../../harness/index.ts';
+import { runHere } from './in-process.ts';
+
+/** Waits so long that only an operator ends them. */
+export const STUCK = { backoff: { min: '1h', max: '1h' }, retryFor: '5h', pollFor: '5h', cleanFor: '5h' };
+/** A platform that gets its 202 for a failed attempt, and never for a slow machine. */
+export const PATIENT = { answerWithin: '50s' };
+export const HALF_MADE = { apply: true, status: 500, body: { description: 'disk full' } };
+
+/** Like `useScenes`, on a guard with a data folder, through which the commands find it. */
+export function useOperatorScenes() {
+  let guard: Guard;
+  let data: string;
+  beforeAll(async () => {
+    data = mkdtempSync(join(tmpdir(), 'osb-guard-test-'));
+    // Without a sweeper, an action works only if the command itself starts the execution.
+    guard = await Guard.start({}, { dataDir: data, sweepEveryMs: false });
+  });
+  afterAll(async () => {
+    await guard?.close();
+    rmSync(data, { recursive: true, force: true });
+  });
+
+  return async (options?: SceneOptions) => {
+    const scene = await guard.scene({ platform: PATIENT, ...options });
+    writeRuntimeInfo(dataFolder(data), { ...readRuntimeInfo(data), config: guard.services.config });
+    const record = async (target: Target) =>
+      (await guard.services.store.read({ broker: scene.name, ...resourceId(target) })).record;
+    const state = async (target: Target) => {
+      const found = await record(target);
+      return found && stateOf(found);
+    };
+    const cli = (...args: string[]) => runHere([...args, '--data', data]);
+    return {
+      ...scene,
+      data,
+      cli,
+      spawn: (...args: string[]) => run([...args, '--data', data]),
+      record,
+      state,
+      json: async (...args: string[]) => JSON.parse((await cli(...args, '--json')).stdout),
+      reaches: (target: Target, wanted: string) => eventually(async () => (await state(target)) === wanted),
+      /** Until an attempt has failed and the next one is waiting. */
+      backsOff: (target: Target) =>
+        eventually(async () => {
+          const found = await record(target);
+          return !found?.call && (found?.work?.calls ?? 0) > 0;
+        }),
+      audit: () => auditOf(data).filter(({ broker }) => broker === scene.name),
+      file(text: string) {
+        writeFileSync(join(data, `${scene.name}.txt`), text);
+        return join(data, `${scene.name}.txt`);
+      },
+    };
+  };
+}
+
+function auditOf(data: string) {
+  const path = join(data, 'audit.jsonl');
+  const lines = existsSync(path) ? readFileSync(path, 'utf8').trim().split('\n') : [];
+  return lines.map((line) => JSON.parse(line));
+}

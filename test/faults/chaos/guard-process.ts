@@ -1,0 +1,75 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { openSync } from 'node:fs';
+import { join } from 'node:path';
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import type { ResourceId, ResourceRecord } from '../../../functions/lifecycle/index.ts';
+import { createDynamoTable } from '../../../functions/store/dynamo-table.ts';
+import { DUE_SHARDS, resourceOfKey } from '../../../functions/store/keys.ts';
+import { Store } from '../../../functions/store/store.ts';
+import { systemClock } from '../../../functions/support/clock.ts';
+import { packageRoot } from '../../../local/package-root.ts';
+import { readRuntimeInfo } from '../../../local/runtime-file.ts';
+
+const PATIENCE_MS = 60_000;
+
+/** The built `osb-guard serve`, always at the same address and on the same data folder. */
+export class GuardProcess {
+  url = '';
+  store!: Store;
+  readonly #folder: string;
+  readonly #log: number;
+  #child?: ChildProcess;
+
+  constructor(folder: string) {
+    this.#folder = folder;
+    this.#log = openSync(join(folder, 'guard.log'), 'a');
+    process.once('exit', () => this.#child?.kill('SIGKILL'));
+  }
+
+  async start() {
+    const port = this.url ? new URL(this.url).port : '0';
+    const args = [join(packageRoot, 'dist/cli/main.js'), 'serve', '--port', port, '--data', 'data'];
+    const child = spawn(process.execPath, args, { cwd: this.#folder, stdio: ['ignore', this.#log, 'pipe'] });
+    this.#child = child;
+    let printed = '';
+    await new Promise<void>((resolve, reject) => {
+      setTimeout(() => reject(new Error('serve did not start in time.')), PATIENCE_MS).unref();
+      child.on('close', () => reject(new Error(`serve ended: ${printed}`)));
+      child.stderr?.on('data', (text) => {
+        printed += text;
+        if (printed.includes('is serving on')) resolve();
+      });
+    });
+    const info = readRuntimeInfo(join(this.#folder, 'data'));
+    this.url = info.url;
+    // The guard's own client would give up too soon on a busy machine.
+    const requestHandler = { requestTimeout: PATIENCE_MS, throwOnRequestTimeout: true };
+    const client = new DynamoDBClient({ ...info.aws.dynamodb, requestHandler });
+    this.store = new Store(createDynamoTable(client, info.tableName), systemClock);
+  }
+
+  async kill() {
+    const child = this.#child;
+    if (!child || child.exitCode !== null || child.signalCode !== null) return;
+    child.kill('SIGKILL');
+    await once(child, 'close');
+  }
+
+  /** Through the index, which puts little load on the guard. */
+  async due() {
+    const resources: ResourceId[] = [];
+    for (let shard = 0; shard < DUE_SHARDS; shard++) {
+      for await (const key of this.store.overdue(shard, Number.MAX_SAFE_INTEGER))
+        resources.push(...[resourceOfKey(key) ?? []].flat());
+    }
+    return resources;
+  }
+
+  /** From the table itself, because the indexes are part of what is being tested. */
+  async unfinished() {
+    const records: ResourceRecord[] = [];
+    for await (const record of this.store.everyRecord()) if (record.work) records.push(record);
+    return records;
+  }
+}

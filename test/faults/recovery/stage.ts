@@ -1,0 +1,52 @@
+import type { TestContext } from 'vitest';
+import type { ResourceRecord } from '../../../functions/lifecycle/index.ts';
+import { systemClock } from '../../../functions/support/clock.ts';
+import { sweep } from '../../../functions/sweeper/sweep.ts';
+import { eventually, startGuard, type WrittenConfig } from '../../harness/index.ts';
+
+const FAR = { retryFor: '1h', pollFor: '1h', cleanFor: '1h' };
+
+/** A guard whose sweeper runs only when the test says so. */
+export async function stage({ onTestFinished }: TestContext, written: WrittenConfig = {}) {
+  const config = { ...written, policy: { ...FAR, ...written.policy } };
+  const guard = await startGuard(config, { sweepEveryMs: false }, onTestFinished);
+  const { services, broker, platform } = guard;
+  // With a short `answerWithin` a request may go ahead without a catalog, and then nothing counts as retrievable.
+  for (const each of services.config.brokers) await services.catalogs.fetch(each, {}, Date.now() + 30_000);
+  const recordOf = async (instanceId: string, name = 'demo') =>
+    (await services.store.read({ broker: name, instanceId })).record as ResourceRecord;
+
+  return {
+    guard,
+    services,
+    broker,
+    platform,
+    recordOf,
+
+    /** Sweeps as if it were `aheadMs` later, so that no test waits for work to become overdue. */
+    sweepAhead: (aheadMs: number) => sweep({ ...services, clock: { ...systemClock, now: () => Date.now() + aheadMs } }),
+
+    /** Loses every execution that is started while `work` runs. */
+    async withoutExecutions<Result>(work: () => Promise<Result>) {
+      const { start } = services.executions;
+      services.executions.start = async () => {};
+      try {
+        return await work();
+      } finally {
+        services.executions.start = start;
+      }
+    },
+
+    /** A provision that the broker has accepted and will not finish by itself. */
+    async polling(id: string) {
+      broker.next('provision', { async: { durationMs: 'manual' } });
+      const answer = await platform.provision(id);
+      await eventually(async () => (await recordOf(id)).work?.step === 'poll');
+      return answer;
+    },
+
+    /** The latest value of a gauge. */
+    gauge: (name: string, of = 'demo') =>
+      guard.lines.map((line) => JSON.parse(line)).findLast((line) => line.Broker === of && name in line)?.[name],
+  };
+}

@@ -1,0 +1,214 @@
+import { describe, it } from 'vitest';
+import { stateOf } from '../../../functions/lifecycle/index.ts';
+import { BODY_PREFIX, dueShard, resourceKey } from '../../../functions/store/keys.ts';
+import { toItem } from '../../../functions/store/record-item.ts';
+import { census } from '../../../functions/sweeper/sweep.ts';
+import { eventually } from '../../harness/index.ts';
+import { stage } from './stage.ts';
+
+const HASTY = { platforms: { cf: { answerWithin: '200ms' } } };
+const LATE_MS = 20_000;
+const HOUR_MS = 3_600_000;
+
+describe.concurrent('with no request from the platform, the sweeper', () => {
+  it('starts an execution that never started', async (context) => {
+    const { expect } = context;
+    const { guard, broker, platform, recordOf, sweepAhead, withoutExecutions } = await stage(context, HASTY);
+    expect((await withoutExecutions(() => platform.provision('lost'))).status).toBe(202);
+    expect(broker.calls('changing')).toEqual([]);
+
+    expect(await sweepAhead(LATE_MS)).toEqual({ overdue: 1 });
+
+    await eventually(async () => stateOf(await recordOf('lost')) === 'ready');
+    expect(broker.calls('changing')).toHaveLength(1);
+    expect(guard.logs('restart', { instanceId: 'lost' })).toHaveLength(1);
+  });
+
+  it('replaces an execution that was stopped by hand, under a new name', async (context) => {
+    const { expect } = context;
+    const { guard, broker, polling, recordOf, sweepAhead } = await stage(context);
+    await polling('stopped');
+    for (const execution of await guard.backstage.executions('stopped')) await guard.backstage.stop(execution);
+
+    // A task that was running when its execution stopped may still win one race with the sweeper.
+    await eventually(async () => (await sweepAhead(LATE_MS)).overdue === 1);
+    broker.finish('stopped');
+
+    await eventually(async () => {
+      expect((await guard.backstage.executions('stopped')).map(({ status }) => status)).toEqual([
+        'ABORTED',
+        'SUCCEEDED',
+      ]);
+    });
+    expect(stateOf(await recordOf('stopped'))).toBe('ready');
+    expect(broker.calls('changing')).toHaveLength(1);
+  });
+
+  it('polls once more where the deadline passed while no execution ran', async (context) => {
+    const { expect } = context;
+    const { guard, broker, polling, recordOf, sweepAhead } = await stage(context, { policy: { pollFor: '4s' } });
+    await polling('late');
+    for (const execution of await guard.backstage.executions('late')) await guard.backstage.stop(execution);
+    await eventually(async () => Date.now() > ((await recordOf('late')).work?.pollUntil ?? 0));
+    broker.finish('late');
+
+    expect(await sweepAhead(LATE_MS)).toEqual({ overdue: 1 });
+
+    await eventually(async () => !(await recordOf('late')).work);
+    expect([stateOf(await recordOf('late')), broker.holds('late')]).toEqual(['ready', 1]);
+  });
+
+  it('ends an operation whose last poll cannot be made', async (context) => {
+    const { expect } = context;
+    const { guard, services, polling, recordOf, sweepAhead } = await stage(context, { policy: { pollFor: '2s' } });
+    await polling('broken');
+    for (const execution of await guard.backstage.executions('broken')) await guard.backstage.stop(execution);
+    services.vault.open = () => Promise.reject(new Error('The key is gone.'));
+    await eventually(async () => Date.now() > ((await recordOf('broken')).work?.pollUntil ?? 0));
+
+    await sweepAhead(LATE_MS);
+
+    await eventually(async () => expect((await recordOf('broken')).operation?.outcome?.reason).toBe('PollDeadline'));
+  });
+
+  it('treats the call of a worker that died as silent, and asks before it destroys', async (context) => {
+    const { expect } = context;
+    const config = { ...HASTY, policy: { callTimeout: '3s' } };
+    const { guard, services, broker, platform, recordOf, sweepAhead } = await stage(context, config);
+    const { call } = services.brokerClient;
+    services.brokerClient.call = async (...args) => {
+      const exchange = await call(...args);
+      return args[1].method === 'PUT' ? new Promise(() => {}) : exchange;
+    };
+    await platform.provision('crashed');
+    await eventually(() => broker.holds('crashed') === 1);
+    for (const execution of await guard.backstage.executions('crashed')) await guard.backstage.stop(execution);
+
+    expect(await sweepAhead(LATE_MS)).toEqual({ overdue: 1 });
+
+    await eventually(async () => stateOf(await recordOf('crashed')) === 'ready');
+    expect((await recordOf('crashed')).operation?.firstCause?.reason).toBe('Silent');
+    expect(broker.calls('changing')).toHaveLength(1);
+  });
+
+  it('leaves a slow execution alone, until it has done nothing for minutes', async (context) => {
+    const { expect } = context;
+    const { broker, platform, recordOf, sweepAhead } = await stage(context, {
+      ...HASTY,
+      policy: { callTimeout: '1m' },
+    });
+    const gate = broker.gate('provision');
+    await platform.provision('slow');
+    await gate.reached;
+
+    expect(await sweepAhead(60_000 + LATE_MS)).toEqual({ overdue: 0 });
+    expect(await sweepAhead(300_000)).toEqual({ overdue: 1 });
+
+    // The replaced worker still holds the sending mark, so its verdict counts.
+    gate.release();
+    await eventually(async () => stateOf(await recordOf('slow')) === 'ready');
+    expect(broker.calls('changing')).toHaveLength(1);
+  });
+
+  it('pages through a backlog, in which no bad record stops another', async (context) => {
+    const { expect } = context;
+    const { guard, services, broker, platform, recordOf, sweepAhead, withoutExecutions, gauge } = await stage(
+      context,
+      HASTY,
+    );
+    const { table } = services;
+    const ids = Array.from({ length: 24 }, (_, index) => `good-${index}`);
+    await withoutExecutions(() => Promise.all(ids.map((id) => platform.provision(id))));
+
+    const model = await recordOf('good-0');
+    const spoilt = (instanceId: string, change: object) => ({
+      ...toItem({ ...model, instanceId, ...change }),
+      overdueAt: 1,
+    });
+    const stray = { pk: 'stray', sk: 'stray' };
+    const bad = [
+      { ...spoilt('garbage', {}), record: '{"format' },
+      { ...spoilt('null', {}), record: 'null' },
+      spoilt('later', { format: 2 }),
+      spoilt('homeless', { broker: 'retired' }),
+      { ...stray, dueShard: dueShard(stray), overdueAt: 1 },
+    ];
+    for (const item of bad) await table.put(item);
+    const { queryIndex } = table;
+    table.queryIndex = (query) => queryIndex({ ...query, limit: 2 });
+
+    await sweepAhead(LATE_MS);
+
+    await eventually(() => expect(ids.map((id) => broker.holds(id))).toEqual(ids.map(() => 1)));
+    expect(broker.calls('changing')).toHaveLength(ids.length);
+    expect(Object.fromEntries(guard.logs('error').map(({ instanceId, reason }) => [instanceId, reason]))).toMatchObject(
+      {
+        garbage: 'SyntaxError',
+        later: 'UnknownFormatError',
+        homeless: 'UnknownBrokerError',
+      },
+    );
+    // What it can't work on, it leaves as it is, and keeps counting.
+    for (const item of bad) expect(item).toMatchObject((await table.get([item]))[0] ?? { deleted: true });
+    expect([gauge('Overdue'), gauge('Overdue', 'retired')]).toEqual([ids.length + 3, 1]);
+  });
+
+  it('removes the chunks that no record points to, and keeps those in use', async (context) => {
+    const { expect } = context;
+    const { guard, services, broker, platform, sweepAhead } = await stage(context, {
+      platforms: { cf: { answerWithin: '40s' } },
+    });
+    const chunks = async () => (await guard.backstage.scan()).filter(({ sk }) => sk?.S?.startsWith(BODY_PREFIX));
+    const credentials = { certificate: 'c'.repeat(20_000) };
+    broker.next('bind', { apply: true, status: 201, body: { credentials } });
+    const binding = await platform.bind(await platform.provision());
+    // What a writer leaves that dies before its record points to the body.
+    for (const owner of [binding, { instanceId: 'never-claimed' }]) {
+      await services.vault.seal(resourceKey({ ...owner, broker: 'demo' }), 'x'.repeat(20_000));
+    }
+
+    await sweepAhead(HOUR_MS / 2);
+    expect(await chunks()).toHaveLength(3);
+    await sweepAhead(2 * HOUR_MS);
+
+    expect(await chunks()).toHaveLength(1);
+    expect(await platform.bind(binding)).toMatchObject({ status: 200, json: { credentials } });
+    await platform.unbind(binding);
+    await eventually(async () => expect(await chunks()).toEqual([]));
+  });
+
+  it('reports leaked, held, overdue and open work for each broker', async (context) => {
+    const { expect } = context;
+    const brokers = {
+      demo: { policy: { onDoubt: 'hold' } },
+      leaky: { policy: { onDoubt: 'clean-and-fail', cleanFor: '100ms' } },
+    };
+    const { guard, services, broker, platform, recordOf, polling, sweepAhead, withoutExecutions, gauge } = await stage(
+      context,
+      { ...HASTY, brokers },
+    );
+    await polling('slow');
+    broker.always('provision', { status: 500 });
+    guard.brokers.leaky?.always('provision', { status: 500 }).always('deprovision', { status: 500 });
+    await Promise.all([
+      platform.provision('held-1'),
+      platform.provision('held-2'),
+      guard.client('cf', 'leaky').provision('leak'),
+    ]);
+    await eventually(async () => {
+      const records = await Promise.all([recordOf('held-1'), recordOf('held-2'), recordOf('leak', 'leaky')]);
+      expect(records.map(stateOf)).toEqual(['held', 'held', 'leaked']);
+    });
+
+    await withoutExecutions(async () => {
+      await platform.provision('lost');
+      await sweepAhead(LATE_MS);
+    });
+    await census(services);
+
+    const gauges = (of: string) => ['Leaked', 'Held', 'Overdue', 'OpenWork'].map((name) => gauge(name, of));
+    expect(gauges('demo')).toEqual([0, 2, 1, 4]);
+    expect(gauges('leaky')).toEqual([1, 0, 0, 0]);
+    expect(guard.metric('Sweeps')).toBe(1);
+  });
+});

@@ -1,0 +1,138 @@
+import type { BrokerCall } from '../../../functions/broker/broker-client.ts';
+import type { Exchange } from '../../../functions/osb/exchange.ts';
+
+// What happened outside the guard. A key is `instance` or `instance/binding`.
+
+/** A platform's request. Its id is its request identity, which the guard passes on to the broker. */
+export interface Request {
+  id: string;
+  platform: string;
+  kind: 'create' | 'update' | 'delete' | 'poll' | 'fetch';
+  key: string;
+  /** Equal for repeats of one request. */
+  tag?: string;
+  acceptsIncomplete: boolean;
+  /** For a poll: the request that was answered 202. */
+  about?: Request;
+  startedAt: number;
+  endedAt?: number;
+  /** The api met a fault while it served this. */
+  troubled?: boolean;
+  /** Absent if the api died. */
+  status?: number;
+  body?: Body;
+}
+
+export interface Body {
+  operation?: string;
+  state?: string;
+  error?: string;
+  description?: string;
+  dashboard_url?: string;
+  credentials?: { serial?: number };
+}
+
+/** A call of the guard's to the broker. */
+export interface Call {
+  method: BrokerCall['method'];
+  key: string;
+  poll: boolean;
+  operation?: string;
+  acceptsIncomplete: boolean;
+  tag?: string;
+  request?: Request;
+  sentAt: number;
+  /** The broker is working on it. */
+  open?: boolean;
+
+  /** What the broker made of it, and what the guard got back. */
+  status?: number;
+  exchange?: Exchange;
+  /** When an update took effect. */
+  appliedAt?: number;
+}
+
+/** An instance or binding at the broker. */
+export interface Thing {
+  key: string;
+  serial: number;
+  tag?: string;
+  /** Absent if it is older than the guard. */
+  madeBy?: Request;
+  /** The requests on whose behalf the broker has shown it to the guard. */
+  vouchedTo: Set<Request | undefined>;
+  state: 'creating' | 'ready' | 'broken';
+  /** A platform has it: it is older than the guard, or its platform was told of it. */
+  inUse: boolean;
+  /** A binding whose instance the broker has removed. */
+  orphaned?: boolean;
+  removedBy?: 'its platform' | 'its instance' | 'clean-up' | 'operator';
+}
+
+export interface History {
+  requests: Request[];
+  /** Only the changing ones. */
+  calls: Call[];
+  things: Thing[];
+  /** When the broker last removed it, or said that it has none. */
+  goneAt?: number;
+  /** When an operator last tried each action. */
+  acted: Partial<Record<'retry' | 'abandon' | 'resolve' | 'import', number>>;
+}
+
+export const isBinding = (key: string): boolean => key.includes('/');
+export const instanceOf = (key: string): string => key.split('/', 1)[0] as string;
+export const keyOf = ({ instanceId, bindingId }: { instanceId: string; bindingId?: string }): string =>
+  bindingId === undefined ? instanceId : `${instanceId}/${bindingId}`;
+
+export class Ledger {
+  readonly histories = new Map<string, History>();
+  readonly requests = new Map<string, Request>();
+  private things = 0;
+
+  of(key: string): History {
+    const history = this.histories.get(key) ?? { requests: [], calls: [], things: [], acted: {} };
+    this.histories.set(key, history);
+    return history;
+  }
+
+  present(key: string): Thing[] {
+    return this.of(key).things.filter(({ removedBy }) => !removedBy);
+  }
+
+  bindingsOf(instance: string): Thing[] {
+    return [...this.histories.keys()]
+      .filter((key) => key.startsWith(`${instance}/`))
+      .flatMap((key) => this.present(key));
+  }
+
+  add(key: string, tag: string | undefined, madeBy: Request | undefined): Thing {
+    const state = madeBy ? 'creating' : 'ready';
+    const thing: Thing = {
+      key,
+      serial: ++this.things,
+      tag,
+      madeBy,
+      vouchedTo: new Set([madeBy]),
+      state,
+      inUse: !madeBy,
+    };
+    this.of(key).things.push(thing);
+    return thing;
+  }
+
+  callOf({ method, path, query, headers, body }: BrokerCall, sentAt: number): Call {
+    const [, instanceId = '', child, bindingId] = path;
+    const parameters = new Map(query);
+    return {
+      method,
+      key: keyOf({ instanceId, bindingId: child === 'service_bindings' ? bindingId : undefined }),
+      poll: path.at(-1) === 'last_operation',
+      operation: parameters.get('operation'),
+      acceptsIncomplete: parameters.get('accepts_incomplete') === 'true',
+      tag: body && JSON.parse(Buffer.from(body).toString()).parameters.tag,
+      request: this.requests.get(headers['x-broker-api-request-identity'] ?? ''),
+      sentAt,
+    };
+  }
+}

@@ -1,0 +1,32 @@
+import { DEFAULT_POLICY } from '../../../config-file/policy.ts';
+import type { BrokerCall } from '../../../functions/broker/broker-client.ts';
+import { createBrokerClient } from '../../../functions/broker/http-broker-client.ts';
+import type { Broker } from '../../../functions/config/config.ts';
+import { secretsIn } from '../config/secrets-manager.ts';
+
+export const DONE = { kind: 'answered', status: 200, body: '{}' };
+
+/** A client for one broker. `call` is a PUT unless told otherwise. */
+export async function clientFor(settings: Partial<Broker> & { url: string }, values: Record<string, string> = {}) {
+  const world = await secretsIn(values);
+  const client = createBrokerClient(world.secrets, world.clock);
+  const broker: Broker = {
+    name: 'pg',
+    retrievable: false,
+    adopters: [],
+    policy: DEFAULT_POLICY,
+    plans: [],
+    ...settings,
+  };
+  const call = ({ withinMs = 20_000, ...rest }: Partial<BrokerCall> & { withinMs?: number } = {}) =>
+    client.call(broker, {
+      method: 'PUT',
+      path: ['service_instances', 'i'],
+      query: [],
+      headers: { 'x-broker-api-version': '2.17' },
+      hangUpAt: world.clock.now() + withinMs,
+      maxReplyBytes: 1024,
+      ...rest,
+    });
+  return { ...world, call };
+}

@@ -1,0 +1,280 @@
+import { describe, expect, it } from 'vitest';
+import {
+  abandon,
+  afterAsk,
+  afterCall,
+  beforeCall,
+  begin,
+  expire,
+  importInstance,
+  mayCleanUp,
+  resolve,
+  retry,
+  retryInBulk,
+  stateOf,
+} from '../../../functions/lifecycle/index.ts';
+
+const [SECOND, MINUTE, DAY] = [1000, 60_000, 86_400_000];
+const POLICY = {
+  callTimeoutMs: 5 * MINUTE,
+  backoff: { minMs: 10 * SECOND, maxMs: 5 * MINUTE },
+  retryForMs: 60 * MINUTE,
+  poll: { minMs: SECOND, maxMs: 30 * SECOND },
+  pollForMs: 7 * DAY,
+  settleForMs: 2 * MINUTE,
+  cleanForMs: 7 * DAY,
+  keepForMs: 30 * DAY,
+  replayWindowMs: 10 * SECOND,
+  onDoubt: 'hold',
+  cleanup: 'immediate',
+  bindingsOnDeprovision: 'unbind-after',
+  bridgeAsync: false,
+};
+const resource = { broker: 'db', instanceId: 'one' };
+const signature = { by: 'on-call', why: 'stuck' };
+const STATUS = { done: 201, inDoubt: 500, silent: 504, notApplied: 429, rejected: 400 };
+
+/** One record, taken through the rules as the api, the worker and an operator would. */
+class Life {
+  record = undefined;
+  refused = undefined;
+  now = DAY;
+
+  constructor(readonly policy = {}) {}
+
+  get state() {
+    return stateOf(this.record);
+  }
+
+  apply(rule) {
+    const ruling = rule(this.record, { now: this.now, policy: { ...POLICY, ...this.policy }, jitter: 0 });
+    this.refused = ruling.refused;
+    if (!ruling.refused) this.record = { ...ruling, version: ruling.version + 1 };
+    return this;
+  }
+
+  ask(kind, more = {}) {
+    const operation = { id: `${kind}${this.record?.version}`, kind, acceptsIncomplete: false, pollable: true, ...more };
+    return this.apply((record, moment) => begin(record, { resource, platform: 'cf', operation }, moment));
+  }
+
+  send() {
+    return this.apply((record, moment) => beforeCall(record, { paused: false, bindings: [] }, 'mark', moment));
+  }
+
+  hear(kind, status = STATUS[kind]) {
+    return this.apply((record, moment) => afterCall(record, record.call, { kind, status }, moment));
+  }
+
+  call(kind, status = STATUS[kind]) {
+    return this.send().hear(kind, status);
+  }
+
+  wait(ms) {
+    this.now += ms;
+    return this;
+  }
+
+  operator(rule) {
+    return this.apply((record, moment) => rule(record, signature, moment));
+  }
+
+  import() {
+    return this.apply((record, { now }) => importInstance(record, { resource, platform: 'cf' }, signature, now));
+  }
+}
+
+const ready = () => new Life().ask('create').call('done');
+const held = () => new Life().ask('create').call('inDoubt');
+const deleteRefused = () => ready().ask('delete').call('rejected');
+const mayBeOlder = () => new Life({ onDoubt: 'resend' }).ask('create').call('inDoubt').call('rejected', 409);
+const unclaimed = () =>
+  new Life()
+    .ask('create', { answerBy: DAY + SECOND })
+    .send()
+    .wait(MINUTE)
+    .hear('done');
+
+describe('retry', () => {
+  it('ends a backoff under a new execution, and keeps the deadline', () => {
+    const life = new Life().ask('create').call('notApplied');
+    const { execution, operation } = life.record;
+    const { record, now } = life.wait(SECOND).operator(retry);
+    expect(record.work).toMatchObject({ goal: 'create', step: 'send', dueAt: now });
+    expect(record.execution.name).not.toBe(execution.name);
+    expect(record.operation.retryUntil).toBe(operation.retryUntil);
+  });
+
+  it('gives a create that was held for days a delete, a new attempt and time for both', () => {
+    const life = held()
+      .wait(3 * DAY)
+      .operator(retry)
+      .apply(expire);
+    expect(life.record.work.goal).toBe('cleanUp');
+    expect(life.call('done', 200).call('done').state).toBe('ready');
+  });
+
+  it.each([
+    ['a ready resource', ready, /nothing is waiting/],
+    ['a ready resource whose delete was refused', deleteRefused, /nothing is waiting/],
+    ['a call in flight', () => new Life().ask('create').send(), /in flight/],
+    ['a silent call', () => new Life().ask('create').call('silent'), /may still be running/],
+    [
+      'a delete behind a silent call',
+      () => new Life().ask('create').call('silent').ask('delete'),
+      /may still be running/,
+    ],
+    ['an unclaimed create', unclaimed, /may still claim/],
+    ['a leak that may be older', mayBeOlder, /older/],
+    [
+      'an abandoned create that never arrived',
+      () => new Life().ask('create').call('notApplied').operator(abandon),
+      /older/,
+    ],
+    ['an abandoned resource that was ready', () => deleteRefused().operator(abandon), /in use/],
+  ])('is refused for %s', (_, make, why) => expect(make().operator(retry).refused).toMatch(why));
+
+  it("keeps a lost worker's call, so that it counts as silent", () => {
+    const life = new Life()
+      .ask('create')
+      .send()
+      .wait(6 * MINUTE)
+      .operator(retry)
+      .apply(expire);
+    expect(life.record.work.step).toBe('ask');
+  });
+
+  it('deletes an abandoned resource by its id, and not with its whole broker', () => {
+    const life = ready().ask('delete').call('inDoubt').operator(abandon);
+    expect(life.operator(retryInBulk).refused).toMatch(/abandoned/);
+    expect(life.operator(retry).call('done', 200).state).toBe('deleted');
+  });
+
+  it('lists a leak again if its delete fails again', () => {
+    const life = held()
+      .wait(7 * DAY)
+      .apply(expire)
+      .operator(retryInBulk)
+      .call('inDoubt');
+    expect(life.record.work.goal).toBe('cleanUp');
+    expect(life.wait(7 * DAY).apply(expire).record).toMatchObject({ standing: 'leaked', work: undefined });
+  });
+
+  it('deletes nothing older for a platform that is no adopter, before or after an abandon', () => {
+    const unsent = () => new Life().ask('create', { onlyOwn: true }).call('notApplied');
+    const before = unsent().ask('delete', { onlyOwn: true }).operator(abandon);
+    const after = unsent().operator(abandon).ask('delete', { onlyOwn: true });
+    expect(mayCleanUp(before.record)).toBe(false);
+    for (const life of [before, after]) expect(life.operator(retry).refused).toMatch(/may not delete/);
+  });
+});
+
+describe('abandon', () => {
+  it('only stops an update, or a PUT for an imported instance', () => {
+    for (const life of [ready().ask('update'), new Life().import().ask('create')]) {
+      const { state, record } = life.call('notApplied').operator(abandon);
+      expect([state, record.operation.outcome.state, record.work]).toEqual(['ready', 'failed', undefined]);
+    }
+  });
+
+  it("lets the platform's next delete succeed without a call", () => {
+    for (const life of [held(), deleteRefused(), mayBeOlder()]) {
+      const { state, record } = life.operator(abandon).ask('delete');
+      expect([state, record.operation.outcome.state, record.work]).toEqual(['leaked', 'succeeded', undefined]);
+    }
+  });
+
+  it('makes a leak that never expires of a delete that was refused for an unknown id', () => {
+    const life = new Life().ask('delete').call('rejected');
+    expect(life.record.expiresAt).toBeDefined();
+    expect(life.operator(abandon).record).toMatchObject({ standing: 'leaked', expiresAt: undefined });
+  });
+
+  it.each([
+    ['a healthy resource', ready, /no work/],
+    ['an imported one', () => new Life().import(), /no work/],
+    ['a deleted one', () => ready().ask('delete').call('done', 200), /no work/],
+    ['an unclaimed one', unclaimed, /may still claim/],
+    ['an abandoned one', () => held().operator(abandon), /already/],
+  ])('is refused for %s', (_, make, why) => expect(make().operator(abandon).refused).toMatch(why));
+});
+
+describe('resolve', () => {
+  it('is refused for what is no leak, or is being deleted', () => {
+    expect(held().operator(resolve).refused).toMatch(/not leaked/);
+    expect(mayBeOlder().ask('delete').operator(resolve).refused).toMatch(/under way/);
+  });
+
+  it.each([
+    ['got no answer', () => new Life().ask('create').call('silent').operator(abandon)],
+    [
+      'lost its worker',
+      () =>
+        new Life()
+          .ask('create')
+          .send()
+          .operator(abandon)
+          .wait(6 * MINUTE),
+    ],
+  ])('waits until a create that %s can make nothing more', (_, make) => {
+    const life = make();
+    expect(life.operator(resolve).refused).toMatch(/may still be running/);
+    expect(life.wait(2 * MINUTE).operator(resolve).state).toBe('deleted');
+  });
+
+  it('waits for a silent PUT to an imported instance, however many deletes have come since', () => {
+    const life = new Life().import().ask('create').call('silent').ask('delete').operator(abandon);
+    for (let repeat = 0; repeat < 6; repeat++) life.ask('delete');
+    expect(life.operator(resolve).refused).toMatch(/may still be running/);
+  });
+
+  it('keeps the mark of a delete in flight, so that no new create overlaps it', () => {
+    const { state, record } = ready().ask('delete').send().operator(abandon).operator(resolve);
+    expect([state, record.call.goal]).toEqual(['deleted', 'delete']);
+  });
+
+  it('deletes bindings only once the platform has let go of their instance', () => {
+    const listed = deleteRefused().operator(abandon).operator(resolve);
+    const letGo = deleteRefused().operator(abandon).ask('delete').operator(resolve);
+    expect([listed.state, listed.record.work]).toEqual(['failed', undefined]);
+    expect([letGo.state, letGo.record.work.step, letGo.record.execution.machine]).toEqual([
+      'deleted',
+      'unbind',
+      'delete',
+    ]);
+  });
+
+  it('keeps an older resource from the clean-up of a later create', () => {
+    const life = mayBeOlder().operator(resolve).ask('create').call('inDoubt');
+    expect([life.state, life.record.work]).toEqual(['leaked', undefined]);
+  });
+});
+
+describe('import', () => {
+  it.each([
+    ['a rejected create', () => new Life().ask('create').call('rejected', 409)],
+    ['a create that never arrived', () => new Life().ask('create').call('notApplied').wait(DAY).apply(expire)],
+    ['a leak that was resolved', () => mayBeOlder().operator(resolve)],
+    ['an abandon that was taken back', () => deleteRefused().operator(abandon).operator(resolve)],
+  ])('adopts after %s, for good', (_, make) => {
+    const life = make().import();
+    expect(life.record).toMatchObject({ standing: 'ready', adopted: true, expiresAt: undefined });
+    life
+      .ask('create')
+      .call('silent')
+      .wait(2 * MINUTE)
+      .apply((record, moment) => afterAsk(record, {}, moment));
+    expect([life.state, life.record.work]).toEqual(['ready', undefined]);
+  });
+
+  it.each([
+    ['ready', ready],
+    ['held', held],
+    ['leaked', mayBeOlder],
+    ['creating', () => new Life().ask('create')],
+    ['cleaning', () => new Life({ onDoubt: 'clean-and-fail' }).ask('create').call('inDoubt')],
+    ['deleted', () => ready().ask('delete').call('done', 200)],
+  ])('leaves what is %s', (state, make) => {
+    expect(make().import()).toMatchObject({ refused: 'the guard knows it already', state });
+  });
+});
