@@ -1,20 +1,45 @@
 import { readFileSync } from 'node:fs';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
+import { definitionOf } from '../../state-machines/generator/definition.ts';
+import { withDiagrams } from '../../state-machines/generator/diagram.ts';
+import { MACHINES } from '../../state-machines/generator/machines.ts';
+import { ROUTES, STEPS } from '../../state-machines/steps.ts';
 
-const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
+const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8').replaceAll('\r\n', '\n');
+const STALE = 'Run `npm run machines`';
 
-it.each(['create', 'update', 'delete'])('draws only arrows that the %s machine has', (machine) => {
-  const { States } = JSON.parse(read(`state-machines/${machine}.asl.json`));
-  const drawing = read('docs/architecture.md').split(`### ${machine}\n`)[1].split('```')[1];
-  const arrows = drawing.split('\n').flatMap((line) => {
-    const states = line.replace(/\|.*?\||\(\[.*?\]\)/g, '').split('-->');
-    return states.slice(1).map((to, index) => [states[index].trim(), to.trim()]);
+describe.each(Object.entries(MACHINES))('the %s machine', (name, machine) => {
+  const definition = JSON.parse(read(`state-machines/${name}.asl.json`));
+  const { States } = definition;
+  const resume = (next) => States[States.Resume.Choices.find((choice) => choice.StringEquals === next)?.Next];
+  const taskAt = (state) => (state?.Type === 'Wait' ? States[state.Next] : state)?.Parameters.task;
+
+  it('is what the table gives', () => {
+    expect(definition, STALE).toEqual(definitionOf(machine));
   });
-  const successors = (name) => {
-    const next = States[name]?.Next;
-    return States[next]?.Choices?.map((choice) => choice.Next) ?? [next];
-  };
 
-  expect(arrows.length).toBeGreaterThan(10);
-  expect(arrows.filter(([from, to]) => !successors(from).includes(to))).toEqual([]);
+  it('resumes each step of its goals: at its task when due, and at a Wait until then', () => {
+    const routes = machine.goals.flatMap((goal) => Object.values(ROUTES[goal]));
+    for (const { task, due, waiting } of routes.filter(({ due }) => !machine.without?.includes(due))) {
+      expect(taskAt(resume(due)), due).toBe(task);
+      expect(resume(waiting)?.Type, waiting).toBe('Wait');
+    }
+  });
+
+  it('leads only to states that it has', () => {
+    const targets = Object.values(States).flatMap((state) => [state, ...(state.Choices ?? [])].map(({ Next }) => Next));
+    expect(targets.filter((target) => target && !States[target])).toEqual([]);
+  });
+
+  it('was released with no task that the table has since lost', () => {
+    const released = Object.values(JSON.parse(read(`test/fixtures/state-machines-1/${name}.asl.json`)).States);
+    const tasks = released.filter(({ Type }) => Type === 'Task').map(taskAt);
+    expect(tasks).toContain('send');
+    expect(Object.values(STEPS).map(({ task }) => task)).toEqual(expect.arrayContaining(tasks));
+  });
+});
+
+it('has the diagrams that the table gives', () => {
+  const page = read('docs/state-machines.md');
+  expect(page, STALE).toBe(withDiagrams(page));
 });

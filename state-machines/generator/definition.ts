@@ -1,0 +1,58 @@
+import { type RowName, STEPS } from '../steps.ts';
+import { type Branch, branchesAfter, type Machine, rowsOf, targetOf } from './machines.ts';
+
+type States = Record<string, object>;
+
+export interface Definition {
+  Comment: string;
+  StartAt: string;
+  States: States;
+}
+
+const RETRY = [{ ErrorEquals: ['States.ALL'], IntervalSeconds: 1, BackoffRate: 2, MaxAttempts: 6 }];
+
+/** A machine in the Amazon States Language. */
+export function definitionOf(machine: Machine): Definition {
+  const rows = rowsOf(machine);
+  return {
+    Comment: machine.comment,
+    StartAt: targetOf('send'),
+    States: {
+      ...Object.assign({}, ...rows.flatMap((row) => [waitState(row), taskStates(machine, row)])),
+      Resume: {
+        Type: 'Choice',
+        Comment: 'The record is at another step: the work was restarted, or a deadline passed.',
+        Choices: choices([...rows, 'succeeded', 'failed']),
+        Default: 'Replaced',
+      },
+      Replaced: { Type: 'Succeed', Comment: 'Another execution has the work. osb-guard show names it.' },
+      Succeeded: { Type: 'Succeed' },
+      Failed: { Type: 'Fail', ErrorPath: '$.error', CausePath: '$.cause' },
+    },
+  };
+}
+
+function waitState(name: RowName): States {
+  const row = STEPS[name];
+  if (!('wait' in row)) return {};
+  const [state, Comment] = row.wait;
+  return { [state]: { Type: 'Wait', Comment, SecondsPath: '$.waitSeconds', Next: row.state[0] } };
+}
+
+/** The Task, and the Choice that follows it if it has any usual answers. */
+function taskStates(machine: Machine, name: RowName): States {
+  const { task, state } = STEPS[name];
+  const [stateName, Comment] = state;
+  const branches = branchesAfter(machine, task).map(([branch]) => branch);
+  const Next = branches.length > 0 ? `After${stateName}` : 'Resume';
+  // biome-ignore lint/suspicious/noTemplateCurlyInString: CloudFormation fills it in.
+  const Resource = '${WorkerArn}';
+  return {
+    [stateName]: { Type: 'Task', Comment, Resource, Parameters: { task, 'run.$': '$' }, Retry: RETRY, Next },
+    ...(branches.length > 0 && { [Next]: { Type: 'Choice', Choices: choices(branches), Default: 'Resume' } }),
+  };
+}
+
+function choices(branches: Branch[]): object[] {
+  return branches.map((branch) => ({ Variable: '$.next', StringEquals: branch, Next: targetOf(branch) }));
+}
