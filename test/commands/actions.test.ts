@@ -139,11 +139,11 @@ describe('abandon and resolve', () => {
   });
 
   it('do nothing to a record that changed while the operator was deciding', async () => {
-    const { broker, platform, guard, record, reaches, backsOff, state } = await scene({ policy: HOLD });
+    const { name, broker, platform, guard, reaches, backsOff, state } = await scene({ policy: HOLD });
     broker.next('provision', HALF_MADE).always('deprovision', { status: 500, body: {} });
     const create = await platform.provision();
     await reaches(create, 'held');
-    const seen = await record(create);
+    const seen = (await guard.services.store.read({ broker: name, instanceId: create.instanceId })).record;
     await platform.deprovision(create);
     await backsOff(create);
 

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { columns } from '../../cli/layout.ts';
 import { relative, shellWord } from '../../cli/words.ts';
-import { resourceKey } from '../../functions/store/keys.ts';
+import { dueShard, resourceKey } from '../../functions/store/keys.ts';
 import { statusOf } from '../../operator/status.ts';
-import { Command, run, tempFolder } from '../harness/index.ts';
+import { alterRecord, Command, run, tempFolder } from '../harness/index.ts';
 import { HALF_MADE, STUCK, useOperatorScenes } from './support/operator.ts';
 
 const scene = useOperatorScenes();
@@ -143,12 +143,16 @@ describe('status', () => {
 
   it('counts work that no open state shows: an unclaimed create, and the bindings of a deleted instance', async () => {
     const { name, platform, guard, json } = await scene();
-    const { store } = guard.services;
     const leaveWith = async (instanceId: string, standing: string, step: string) => {
       await platform.provision(instanceId);
-      const read = await store.read({ broker: name, instanceId });
+      const id = { broker: name, instanceId };
       const work = { goal: 'aftercare', step, dueAt: Date.now() + 3_600_000, turn: 1, since: 1, calls: 0 };
-      await store.write(read, { ...read.record, standing, work });
+      await alterRecord(
+        guard.services,
+        id,
+        { standing, work },
+        { dueShard: dueShard(resourceKey(id)), overdueAt: work.dueAt },
+      );
     };
     await leaveWith('late', 'ready', 'awaitClaim');
     await leaveWith('gone', 'deleted', 'unbind');

@@ -7,3 +7,4 @@ export { loginOf, type WrittenConfig } from './config.ts';
 export { eventually } from './eventually.ts';
 export { Guard, type Scene, type SceneOptions } from './guard.ts';
 export { startBroker, startGuard, tempFolder, useScenes } from './hooks.ts';
+export { alterRecord, itemWith, recordIn, storedItem, storedRecord, storedState } from './records.ts';

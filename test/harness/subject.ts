@@ -2,13 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { expect } from 'vitest';
 import type { Context, Decision, ResourceRecord, Signature } from '../../functions/lifecycle/index.ts';
-import { importInstance, type State, stateOf } from '../../functions/lifecycle/index.ts';
+import { importInstance, type State } from '../../functions/lifecycle/index.ts';
 import { contextOf } from '../../functions/shared/services.ts';
 import { updateRecord } from '../../functions/shared/update-record.ts';
 import type { ResourceId } from '../../local/demo-broker/call.ts';
 import type { RequestOptions } from '../../local/platform-client.ts';
 import { configOf } from './config.ts';
 import { type Answer, type Fault, PLAN_ID, type Scene, type SceneOptions, SERVICE_ID, useScenes } from './index.ts';
+import { storedRecord, storedState } from './records.ts';
 
 export const KINDS = ['instance', 'binding'] as const;
 export type Kind = (typeof KINDS)[number];
@@ -43,6 +44,11 @@ export class Subject {
   constructor(scene: Scene, id: ResourceId) {
     this.scene = scene;
     this.id = id;
+  }
+
+  /** As the guard names it. */
+  get resource() {
+    return { broker: this.scene.name, ...this.id };
   }
 
   get broker() {
@@ -134,13 +140,12 @@ export class Subject {
     return until(() => expect(this.calls(what).length).toBeGreaterThanOrEqual(times));
   }
 
-  async record() {
-    return (await this.scene.guard.services.store.read({ broker: this.scene.name, ...this.id })).record;
+  record() {
+    return storedRecord(this.scene.guard.services, this.resource);
   }
 
-  async state() {
-    const record = await this.record();
-    return record && stateOf(record);
+  state() {
+    return storedState(this.scene.guard.services, this.resource);
   }
 
   reaches(state: State | undefined) {
@@ -149,12 +154,15 @@ export class Subject {
 
   /** Waits until nothing is left to do, which is what makes "no DELETE was sent" final. */
   async rests(state: State) {
-    const record = await until(async () => {
-      const found = await this.record();
-      expect(found?.work).toBeUndefined();
-      return found;
+    const found = await until(async () => {
+      const record = await this.record();
+      expect(record?.work).toBeUndefined();
+      const itsState = await this.state();
+      // Work may have begun between the two reads.
+      expect((await this.record())?.version).toBe(record?.version);
+      return itsState;
     });
-    expect(record && stateOf(record)).toBe(state);
+    expect(found).toBe(state);
   }
 
   /** Sets the platform's `answerWithin` for the requests that follow. */
@@ -173,14 +181,14 @@ export class Subject {
 
   /** Puts it at the broker and imports it. */
   async imported() {
-    const resource = { broker: this.scene.name, ...this.id };
+    const { resource } = this;
     const found = { resource, platform: this.platform.login.username, serviceId: SERVICE_ID, planId: PLAN_ID };
     this.broker.seed(this.id);
     await this.#rule((record) => importInstance(record, found, BY, Date.now()));
   }
 
   #rule(decide: (record: ResourceRecord | undefined) => Decision) {
-    return updateRecord(this.scene.guard.services, { broker: this.scene.name, ...this.id }, (record) => {
+    return updateRecord(this.scene.guard.services, this.resource, (record) => {
       const ruling = decide(record);
       if ('refused' in ruling) throw new Error(ruling.refused);
       return ruling;

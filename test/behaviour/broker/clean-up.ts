@@ -169,13 +169,15 @@ describe.concurrent('clean-up', () => {
   it('drops the bodies of deleted and rejected resources at once, but for the rejection', async () => {
     const deleted = await stage('binding');
     const rejected = deleted.newBinding();
+    const { store } = deleted.scene.guard.services;
     deleted.broker.next('bind', {}, REFUSES);
     for (const subject of [deleted, rejected]) await subject.put({ body: { parameters: { secret: 'x' } } });
     await deleted.delete();
 
     await until(async () => {
-      const records = [await deleted.record(), await rejected.record()];
-      const rejection = records[1]?.operation?.outcome?.rejection ?? 'a rejection';
+      const reads = await Promise.all([deleted, rejected].map(({ resource }) => store.read(resource)));
+      const records = reads.map(({ record }) => record);
+      const rejection = (await rejected.record())?.operation?.outcome?.rejection ?? 'a rejection';
       expect(records.map((record) => record && bodiesOf(record))).toEqual([[], [rejection]]);
     });
   });

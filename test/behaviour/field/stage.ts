@@ -1,5 +1,7 @@
 import type { Platform, Policy } from '../../../functions/config/config.ts';
-import { eventually, type Scene, type SceneOptions, useScenes } from '../../harness/index.ts';
+import { everyItem } from '../../../functions/store/item-table.ts';
+import { BINDING_PREFIX, resourceKey } from '../../../functions/store/keys.ts';
+import { eventually, recordIn, type Scene, type SceneOptions, storedRecord, useScenes } from '../../harness/index.ts';
 
 const PATIENT = { callTimeout: '50s', retryFor: '5m', pollFor: '5m', cleanFor: '5m', replayWindow: '1m' };
 
@@ -20,13 +22,14 @@ export function settingsOf({ guard, name }: Scene): { platform: Platform; policy
 
 /** Waits until neither the guard nor the broker has work left, after which the ledger is final. */
 export async function settled({ guard, broker, name }: Scene): Promise<void> {
-  const { store } = guard.services;
+  const { table } = guard.services;
   await eventually(async () => {
     const calls = broker.calls('changing');
     for (const instanceId of new Set(calls.map((call) => call.instanceId))) {
       const instance = { broker: name, instanceId };
-      if ((await store.read(instance)).record?.work) return false;
-      if ((await store.bindings(instance, {})).items.some(({ work }) => work)) return false;
+      if ((await storedRecord({ table }, instance))?.work) return false;
+      const bindings = everyItem((cursor) => table.query(resourceKey(instance).pk, BINDING_PREFIX, { cursor }));
+      for await (const item of bindings) if (recordIn(item)?.work) return false;
     }
     return calls.every(({ endedAt }) => endedAt !== undefined);
   });

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { describe, it } from 'vitest';
-import { demoCatalog, eventually, PLAN_ID, SERVICE_ID } from '../../harness/index.ts';
+import { BINDING_PREFIX, resourceKey } from '../../../functions/store/keys.ts';
+import { demoCatalog, eventually, PLAN_ID, recordIn, SERVICE_ID } from '../../harness/index.ts';
 import { settingsOf, settled, usePatientScenes } from '../field/stage.ts';
 import { seedBindings } from './many-bindings.ts';
 import { drippingReply, flood, floodingReply, upload } from './streams.ts';
@@ -279,8 +280,12 @@ describe('an instance with many bindings', { timeout: 60_000 + BINDINGS * 1000 }
     const stage = await scene({ policy: { bindingsOnDeprovision: 'block', retryFor: '1h', cleanFor: '1h' } });
     const { broker, platform, guard, name } = stage;
     await seedBindings(stage, BINDINGS);
-    const firstPage = await guard.services.store.bindings({ broker: name, instanceId: 'db' }, {});
-    expect(firstPage.items.filter(({ standing }) => standing === 'ready')).toEqual([]);
+    const firstPage = await guard.services.table.query(
+      resourceKey({ broker: name, instanceId: 'db' }).pk,
+      BINDING_PREFIX,
+      {},
+    );
+    expect(firstPage.items.map(recordIn).filter(({ standing }) => standing === 'ready')).toEqual([]);
     expect(await platform.deprovision('db')).toMatchObject({ status: 422, text: expect.stringContaining('live-0') });
 
     settingsOf(stage).policy.bindingsOnDeprovision = order;

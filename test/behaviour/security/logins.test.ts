@@ -3,7 +3,14 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { createBrokerClient } from '../../../functions/broker/http-broker-client.ts';
 import { assemble } from '../../../functions/shared/services.ts';
 import { systemClock } from '../../../functions/support/clock.ts';
-import { basic, PlatformClient, type Scene, type SceneOptions } from '../../harness/index.ts';
+import {
+  alterRecord,
+  basic,
+  PlatformClient,
+  type Scene,
+  type SceneOptions,
+  storedRecord,
+} from '../../harness/index.ts';
 import { issue } from '../../unit/broker/certificates.ts';
 import { listen } from '../../unit/broker/server.ts';
 import { secretsIn } from '../../unit/config/secrets-manager.ts';
@@ -215,9 +222,9 @@ describe("a platform's login", () => {
 describe('the key ring', () => {
   const large = { body: { credentials: { certificate: 'x'.repeat(20_000) } } };
   const recordOf = async ({ guard, name }: Scene, bindingId: string) => {
-    const read = await guard.services.store.read({ broker: name, instanceId: 'db', bindingId });
-    if (!read.record?.creation) throw new Error(`There is no binding ${bindingId}.`);
-    return { read, record: read.record, creation: read.record.creation };
+    const record = await storedRecord(guard.services, { broker: name, instanceId: 'db', bindingId });
+    if (!record?.creation) throw new Error(`There is no binding ${bindingId}.`);
+    return record;
   };
   const bind = ({ platform }: Scene, bindingId: string, parameters = {}) =>
     platform.bind({ instanceId: 'db', bindingId }, { body: { parameters } });
@@ -275,10 +282,11 @@ describe('the key ring', () => {
     stage.broker.next('bind', reply);
     const victim = await bind(stage, 'victim');
     await bind(stage, 'thief');
-    const [from, { read, record, creation }] = [await recordOf(stage, 'victim'), await recordOf(stage, 'thief')];
+    const [from, thief] = [await recordOf(stage, 'victim'), await recordOf(stage, 'thief')];
+    const { creation } = thief;
     expect(creation.fingerprint).not.toBe(from.creation.fingerprint);
 
-    await stage.guard.services.store.write(read, { ...record, creation: { ...creation, reply: from.creation.reply } });
+    await alterRecord(stage.guard.services, thief, { creation: { ...creation, reply: from.creation.reply } });
 
     const stolen = await bind(stage, 'thief');
     expect([stolen.status, stolen.json.credentials]).toEqual([503, undefined]);

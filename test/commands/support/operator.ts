@@ -2,11 +2,10 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'no
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll } from 'vitest';
-import { stateOf } from '../../../functions/lifecycle/index.ts';
 import { dataFolder } from '../../../local/data-folder.ts';
 import { resourceId, type Target } from '../../../local/demo-broker/ledger.ts';
 import { readRuntimeInfo, writeRuntimeInfo } from '../../../local/runtime-file.ts';
-import { eventually, Guard, run, type SceneOptions } from '../../harness/index.ts';
+import { eventually, Guard, run, type SceneOptions, storedRecord, storedState } from '../../harness/index.ts';
 import { runHere } from './in-process.ts';
 
 /** Waits so long that only an operator ends them. */
@@ -32,12 +31,9 @@ export function useOperatorScenes() {
   return async (options?: SceneOptions) => {
     const scene = await guard.scene({ platform: PATIENT, ...options });
     writeRuntimeInfo(dataFolder(data), { ...readRuntimeInfo(data), config: guard.services.config });
-    const record = async (target: Target) =>
-      (await guard.services.store.read({ broker: scene.name, ...resourceId(target) })).record;
-    const state = async (target: Target) => {
-      const found = await record(target);
-      return found && stateOf(found);
-    };
+    const idOf = (target: Target) => ({ broker: scene.name, ...resourceId(target) });
+    const record = (target: Target) => storedRecord(guard.services, idOf(target));
+    const state = (target: Target) => storedState(guard.services, idOf(target));
     const cli = (...args: string[]) => runHere([...args, '--data', data]);
     return {
       ...scene,

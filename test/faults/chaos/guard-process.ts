@@ -3,13 +3,15 @@ import { once } from 'node:events';
 import { openSync } from 'node:fs';
 import { join } from 'node:path';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
-import type { ResourceId, ResourceRecord } from '../../../functions/lifecycle/index.ts';
+import type { ResourceId } from '../../../functions/lifecycle/index.ts';
 import { createDynamoTable } from '../../../functions/store/dynamo-table.ts';
+import { everyItem } from '../../../functions/store/item-table.ts';
 import { DUE_SHARDS, resourceOfKey } from '../../../functions/store/keys.ts';
 import { Store } from '../../../functions/store/store.ts';
 import { systemClock } from '../../../functions/support/clock.ts';
 import { packageRoot } from '../../../local/package-root.ts';
 import { readRuntimeInfo } from '../../../local/runtime-file.ts';
+import { recordIn, storedRecord } from '../../harness/records.ts';
 
 const PATIENCE_MS = 60_000;
 
@@ -56,6 +58,10 @@ export class GuardProcess {
     await once(child, 'close');
   }
 
+  record(resource: ResourceId) {
+    return storedRecord(this.store, resource);
+  }
+
   /** Through the index, which puts little load on the guard. */
   async due() {
     const resources: ResourceId[] = [];
@@ -68,8 +74,11 @@ export class GuardProcess {
 
   /** From the table itself, because the indexes are part of what is being tested. */
   async unfinished() {
-    const records: ResourceRecord[] = [];
-    for await (const record of this.store.everyRecord()) if (record.work) records.push(record);
+    const records: ResourceId[] = [];
+    for await (const item of everyItem((cursor) => this.store.table.scan(cursor))) {
+      const record = resourceOfKey(item) && recordIn(item);
+      if (record?.work) records.push(record);
+    }
     return records;
   }
 }

@@ -7,9 +7,9 @@ import type { Judge } from './judge.ts';
 /** For each piece of work that a guard which has just started inherited: how long until its next broker call or its end. */
 export async function timesToResume(guard: GuardProcess, broker: DemoBroker, judge: Judge) {
   const since = Date.now();
-  const reads = await Promise.all((await guard.due()).map((resource) => guard.store.read(resource)));
-  // What awaits a claim has nothing to do before its platform comes back.
-  const inherited = reads.flatMap(({ record }) =>
+  const records = await Promise.all((await guard.due()).map((resource) => guard.record(resource)));
+  // A create that waits for its platform to hear of it has nothing to do until that platform comes back.
+  const inherited = records.flatMap((record) =>
     record?.work && record.work.step !== 'awaitClaim' && (record.operation?.startedAt ?? 0) < since ? [record] : [],
   );
   return Promise.all(
@@ -17,7 +17,7 @@ export async function timesToResume(guard: GuardProcess, broker: DemoBroker, jud
       for (;;) {
         const call = broker.calls('any', record).find(({ startedAt }) => startedAt >= since);
         const tookMs = (call?.startedAt ?? Date.now()) - since;
-        if (call || tookMs > 4 * RESUME_LIMIT_MS || !(await guard.store.read(record)).record?.work) {
+        if (call || tookMs > 4 * RESUME_LIMIT_MS || !(await guard.record(record))?.work) {
           if (tookMs > RESUME_LIMIT_MS) judge.report('slowToResume', record);
           return tookMs;
         }

@@ -1,7 +1,6 @@
 import { describe, it } from 'vitest';
-import type { Execution, ResourceRecord, Task } from '../../../functions/lifecycle/index.ts';
-import { stateOf } from '../../../functions/lifecycle/index.ts';
-import { firstRun } from '../../../functions/shared/executions.ts';
+import type { Task } from '../../../functions/lifecycle/index.ts';
+import type { Run } from '../../../functions/shared/executions.ts';
 import { runTask } from '../../../functions/worker/run-task.ts';
 import { eventually } from '../../harness/index.ts';
 import { stage } from './stage.ts';
@@ -23,7 +22,10 @@ const TASKS = Object.keys({
   handOver: true,
 } satisfies Record<Task, true>) as Task[];
 
-const runOf = (record: ResourceRecord) => firstRun(record, record.execution as Execution);
+/** The input of the execution that a stored record names. */
+function runOf({ broker, instanceId, execution }): Run {
+  return { format: 1, broker, instanceId, execution: execution.name, operationId: execution.operationId, tasks: 0 };
+}
 
 describe.concurrent('a task', () => {
   it('of a replaced execution neither sends nor writes', async (context) => {
@@ -43,10 +45,10 @@ describe.concurrent('a task', () => {
   it('of a redriven clean-up does not delete the next life of its id', async (context) => {
     const { expect } = context;
     const config = { policy: { onDoubt: 'clean-and-fail' }, platforms: { cf: { answerWithin: '40s' } } };
-    const { services, broker, platform, recordOf } = await stage(context, config);
+    const { services, broker, platform, recordOf, stateOf } = await stage(context, config);
     broker.next('provision', { apply: true, status: 500 });
     await platform.provision('instance');
-    await eventually(async () => stateOf(await recordOf('instance')) === 'failed');
+    await eventually(async () => (await stateOf('instance')) === 'failed');
     const run = runOf(await recordOf('instance'));
     expect((await platform.provision('instance', { body: { parameters: { life: 2 } } })).status).toBe(201);
     const before = [await recordOf('instance'), broker.calls().length];
@@ -58,13 +60,13 @@ describe.concurrent('a task', () => {
   });
 
   it('that is delivered many times at once makes one call', async (context) => {
-    const { services, broker, platform, recordOf, withoutExecutions } = await stage(context, HASTY);
+    const { services, broker, platform, recordOf, stateOf, withoutExecutions } = await stage(context, HASTY);
     await withoutExecutions(() => platform.provision('instance'));
     const run = runOf(await recordOf('instance'));
 
     await Promise.all(Array.from({ length: 8 }, () => runTask(services, { task: 'send', run })));
 
-    context.expect(stateOf(await recordOf('instance'))).toBe('ready');
+    context.expect(await stateOf('instance')).toBe('ready');
     context.expect(broker.calls('changing')).toHaveLength(1);
   });
 
@@ -92,7 +94,7 @@ it('hands over to a fresh execution before its history is full', async (context)
   const record = await recordOf('long');
   const tasks = 1497;
 
-  await services.executions.start(record.execution as Execution, { ...runOf(record), tasks });
+  await services.executions.start(record.execution, { ...runOf(record), tasks });
   await eventually(async () => (await guard.backstage.executions('long')).length === 2);
   broker.finish('long');
 

@@ -1,10 +1,9 @@
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, it, type TestContext } from 'vitest';
-import { stateOf } from '../../../functions/lifecycle/index.ts';
 import { sweep } from '../../../functions/sweeper/sweep.ts';
 import { runTask } from '../../../functions/worker/run-task.ts';
-import { eventually, startGuard, tempFolder } from '../../harness/index.ts';
+import { eventually, startGuard, storedRecord, storedState, tempFolder } from '../../harness/index.ts';
 import { BROKER_OPERATION, FIXTURES, type Manifest, outlastUs, type Resource } from './fixture/format.ts';
 
 const PATIENCE_MS = 50_000;
@@ -25,13 +24,11 @@ async function open(name: string, { onTestFinished }: TestContext) {
       query.operation === BROKER_OPERATION ? { status: 200, body: { state: 'succeeded' } } : undefined,
     );
   }
-  const recordOf = async (resource: Resource) => (await guard.services.store.read(resource)).record;
-  const states = async () => {
-    const records = await Promise.all(manifest.resources.map(recordOf));
-    return records.map((record) => `${record?.instanceId} ${record && stateOf(record)}`);
-  };
+  const idAndState = async (resource: Resource) =>
+    `${(await storedRecord(guard.services, resource))?.instanceId} ${await storedState(guard.services, resource)}`;
+  const states = () => Promise.all(manifest.resources.map(idAndState));
   const expected = (field: 'state' | 'rests') => manifest.resources.map((each) => `${each.instanceId} ${each[field]}`);
-  return { manifest, guard, brokers, recordOf, states, expected };
+  return { manifest, guard, brokers, states, expected };
 }
 
 const names = readdirSync(FIXTURES).filter((name) => name.startsWith('data-folder'));

@@ -1,7 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { describe, it, type TestContext } from 'vitest';
-import { type Answer, type Call, eventually, type PlatformClient, startGuard } from '../../harness/index.ts';
+import {
+  type Answer,
+  type Call,
+  eventually,
+  type PlatformClient,
+  startGuard,
+  storedRecord,
+} from '../../harness/index.ts';
 import { type Fate, rewire } from './link.ts';
 
 const POLICY = { callTimeout: '4s', settleFor: '300ms', retryFor: '5m', pollFor: '5m', cleanFor: '5m' };
@@ -11,8 +18,8 @@ async function stage({ onTestFinished }: TestContext, answerWithin = '2s') {
   const config = { policy: POLICY, platforms: { cf: { answerWithin } } };
   const guard = await startGuard(config, { sweepEveryMs: 2000 }, onTestFinished);
   const links = await rewire(guard, onTestFinished);
-  const recordOf = async ({ instanceId, bindingId }: Pick<Call, 'instanceId' | 'bindingId'>) =>
-    (await links.direct.store.read({ broker: 'demo', instanceId, bindingId })).record;
+  const recordOf = ({ instanceId, bindingId }: Pick<Call, 'instanceId' | 'bindingId'>) =>
+    storedRecord(links.direct, { broker: 'demo', instanceId, bindingId });
 
   // A call is on record if its sending mark is in the table by the time it arrives, or has since expired.
   const unrecorded: Call[] = [];

@@ -1,8 +1,7 @@
 import type { TestContext } from 'vitest';
-import type { ResourceRecord } from '../../../functions/lifecycle/index.ts';
 import { systemClock } from '../../../functions/support/clock.ts';
 import { sweep } from '../../../functions/sweeper/sweep.ts';
-import { eventually, startGuard, type WrittenConfig } from '../../harness/index.ts';
+import { eventually, startGuard, storedRecord, storedState, type WrittenConfig } from '../../harness/index.ts';
 
 const FAR = { retryFor: '1h', pollFor: '1h', cleanFor: '1h' };
 
@@ -13,8 +12,8 @@ export async function stage({ onTestFinished }: TestContext, written: WrittenCon
   const { services, broker, platform } = guard;
   // With a short `answerWithin` a request may go ahead without a catalog, and then nothing counts as retrievable.
   for (const each of services.config.brokers) await services.catalogs.fetch(each, {}, Date.now() + 30_000);
-  const recordOf = async (instanceId: string, name = 'demo') =>
-    (await services.store.read({ broker: name, instanceId })).record as ResourceRecord;
+  const recordOf = (instanceId: string, name = 'demo') => storedRecord(services, { broker: name, instanceId });
+  const stateOf = (instanceId: string, name = 'demo') => storedState(services, { broker: name, instanceId });
 
   return {
     guard,
@@ -22,6 +21,7 @@ export async function stage({ onTestFinished }: TestContext, written: WrittenCon
     broker,
     platform,
     recordOf,
+    stateOf,
 
     /** Sweeps as if it were `aheadMs` later, so that no test waits for work to become overdue. */
     sweepAhead: (aheadMs: number) => sweep({ ...services, clock: { ...systemClock, now: () => Date.now() + aheadMs } }),

@@ -1,9 +1,7 @@
 import { describe, it } from 'vitest';
-import { stateOf } from '../../../functions/lifecycle/index.ts';
 import { BODY_PREFIX, dueShard, resourceKey } from '../../../functions/store/keys.ts';
-import { toItem } from '../../../functions/store/record-item.ts';
 import { census } from '../../../functions/sweeper/sweep.ts';
-import { eventually } from '../../harness/index.ts';
+import { eventually, itemWith, storedItem } from '../../harness/index.ts';
 import { stage } from './stage.ts';
 
 const HASTY = { platforms: { cf: { answerWithin: '200ms' } } };
@@ -13,20 +11,20 @@ const HOUR_MS = 3_600_000;
 describe.concurrent('with no request from the platform, the sweeper', () => {
   it('starts an execution that never started', async (context) => {
     const { expect } = context;
-    const { guard, broker, platform, recordOf, sweepAhead, withoutExecutions } = await stage(context, HASTY);
+    const { guard, broker, platform, stateOf, sweepAhead, withoutExecutions } = await stage(context, HASTY);
     expect((await withoutExecutions(() => platform.provision('lost'))).status).toBe(202);
     expect(broker.calls('changing')).toEqual([]);
 
     expect(await sweepAhead(LATE_MS)).toEqual({ overdue: 1 });
 
-    await eventually(async () => stateOf(await recordOf('lost')) === 'ready');
+    await eventually(async () => (await stateOf('lost')) === 'ready');
     expect(broker.calls('changing')).toHaveLength(1);
     expect(guard.logs('restart', { instanceId: 'lost' })).toHaveLength(1);
   });
 
   it('replaces an execution that was stopped by hand, under a new name', async (context) => {
     const { expect } = context;
-    const { guard, broker, polling, recordOf, sweepAhead } = await stage(context);
+    const { guard, broker, polling, stateOf, sweepAhead } = await stage(context);
     await polling('stopped');
     for (const execution of await guard.backstage.executions('stopped')) await guard.backstage.stop(execution);
 
@@ -40,13 +38,15 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
         'SUCCEEDED',
       ]);
     });
-    expect(stateOf(await recordOf('stopped'))).toBe('ready');
+    expect(await stateOf('stopped')).toBe('ready');
     expect(broker.calls('changing')).toHaveLength(1);
   });
 
   it('polls once more where the deadline passed while no execution ran', async (context) => {
     const { expect } = context;
-    const { guard, broker, polling, recordOf, sweepAhead } = await stage(context, { policy: { pollFor: '4s' } });
+    const { guard, broker, polling, recordOf, stateOf, sweepAhead } = await stage(context, {
+      policy: { pollFor: '4s' },
+    });
     await polling('late');
     for (const execution of await guard.backstage.executions('late')) await guard.backstage.stop(execution);
     await eventually(async () => Date.now() > ((await recordOf('late')).work?.pollUntil ?? 0));
@@ -55,7 +55,7 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
     expect(await sweepAhead(LATE_MS)).toEqual({ overdue: 1 });
 
     await eventually(async () => !(await recordOf('late')).work);
-    expect([stateOf(await recordOf('late')), broker.holds('late')]).toEqual(['ready', 1]);
+    expect([await stateOf('late'), broker.holds('late')]).toEqual(['ready', 1]);
   });
 
   it('ends an operation whose last poll cannot be made', async (context) => {
@@ -74,7 +74,7 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
   it('treats the call of a worker that died as silent, and asks before it destroys', async (context) => {
     const { expect } = context;
     const config = { ...HASTY, policy: { callTimeout: '3s' } };
-    const { guard, services, broker, platform, recordOf, sweepAhead } = await stage(context, config);
+    const { guard, services, broker, platform, recordOf, stateOf, sweepAhead } = await stage(context, config);
     const { call } = services.brokerClient;
     services.brokerClient.call = async (...args) => {
       const exchange = await call(...args);
@@ -86,14 +86,14 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
 
     expect(await sweepAhead(LATE_MS)).toEqual({ overdue: 1 });
 
-    await eventually(async () => stateOf(await recordOf('crashed')) === 'ready');
+    await eventually(async () => (await stateOf('crashed')) === 'ready');
     expect((await recordOf('crashed')).operation?.firstCause?.reason).toBe('Silent');
     expect(broker.calls('changing')).toHaveLength(1);
   });
 
   it('leaves a slow execution alone, until it has done nothing for minutes', async (context) => {
     const { expect } = context;
-    const { broker, platform, recordOf, sweepAhead } = await stage(context, {
+    const { broker, platform, stateOf, sweepAhead } = await stage(context, {
       ...HASTY,
       policy: { callTimeout: '1m' },
     });
@@ -106,32 +106,29 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
 
     // The replaced worker still holds the sending mark, so its verdict counts.
     gate.release();
-    await eventually(async () => stateOf(await recordOf('slow')) === 'ready');
+    await eventually(async () => (await stateOf('slow')) === 'ready');
     expect(broker.calls('changing')).toHaveLength(1);
   });
 
   it('pages through a backlog, in which no bad record stops another', async (context) => {
     const { expect } = context;
-    const { guard, services, broker, platform, recordOf, sweepAhead, withoutExecutions, gauge } = await stage(
-      context,
-      HASTY,
-    );
+    const { guard, services, broker, platform, sweepAhead, withoutExecutions, gauge } = await stage(context, HASTY);
     const { table } = services;
     const ids = Array.from({ length: 24 }, (_, index) => `good-${index}`);
     await withoutExecutions(() => Promise.all(ids.map((id) => platform.provision(id))));
 
-    const model = await recordOf('good-0');
+    const model = await storedItem(services, { broker: 'demo', instanceId: 'good-0' });
     const spoilt = (instanceId: string, change: object) => ({
-      ...toItem({ ...model, instanceId, ...change }),
+      ...itemWith(model, { instanceId, ...change }),
       overdueAt: 1,
     });
-    const stray = { pk: 'stray', sk: 'stray' };
+    const foreign = { pk: 'foreign', sk: 'foreign' };
     const bad = [
       { ...spoilt('garbage', {}), record: '{"format' },
       { ...spoilt('null', {}), record: 'null' },
       spoilt('later', { format: 2 }),
       spoilt('homeless', { broker: 'retired' }),
-      { ...stray, dueShard: dueShard(stray), overdueAt: 1 },
+      { ...foreign, dueShard: dueShard(foreign), overdueAt: 1 },
     ];
     for (const item of bad) await table.put(item);
     const { queryIndex } = table;
@@ -183,7 +180,7 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
       demo: { policy: { onDoubt: 'hold' } },
       leaky: { policy: { onDoubt: 'clean-and-fail', cleanFor: '100ms' } },
     };
-    const { guard, services, broker, platform, recordOf, polling, sweepAhead, withoutExecutions, gauge } = await stage(
+    const { guard, services, broker, platform, stateOf, polling, sweepAhead, withoutExecutions, gauge } = await stage(
       context,
       { ...HASTY, brokers },
     );
@@ -196,8 +193,8 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
       guard.client('cf', 'leaky').provision('leak'),
     ]);
     await eventually(async () => {
-      const records = await Promise.all([recordOf('held-1'), recordOf('held-2'), recordOf('leak', 'leaky')]);
-      expect(records.map(stateOf)).toEqual(['held', 'held', 'leaked']);
+      const states = await Promise.all([stateOf('held-1'), stateOf('held-2'), stateOf('leak', 'leaky')]);
+      expect(states).toEqual(['held', 'held', 'leaked']);
     });
 
     await withoutExecutions(async () => {
