@@ -3,6 +3,7 @@ import type { Broker, Config } from '../../functions/config/config.ts';
 import { LIMITS } from '../../functions/config/limits.ts';
 import { readTimeoutMs } from '../../functions/lifecycle/index.ts';
 import type { Exchange } from '../../functions/osb/exchange.ts';
+import { areaOf, describeProblem, type ProblemArea } from '../../functions/osb/problem.ts';
 import { isObject, type JsonObject, objectOf, parseObject } from '../../functions/support/json.ts';
 import { counted } from '../words.ts';
 import { type CatalogFault, catalogFaults } from './catalog-faults.ts';
@@ -57,12 +58,17 @@ export async function checkBroker(client: BrokerClient, config: Config, broker: 
   };
 }
 
+const STEP_OF_AREA: Record<ProblemArea, keyof Steps> = {
+  request: 'reachable',
+  network: 'reachable',
+  tls: 'tls',
+  certificate: 'tls',
+  login: 'login',
+};
+
 function stepsOf(exchange: Exchange, broker: Broker): Steps {
   if (exchange.kind !== 'answered') {
-    const { problem } = exchange;
-    if (problem.startsWith('login')) return { login: bad(problem) };
-    if (/certificate|TLS/.test(problem)) return { tls: bad(problem) };
-    return { reachable: bad(problem) };
+    return { [STEP_OF_AREA[areaOf(exchange.problem)]]: bad(describeProblem(exchange.problem)) };
   }
   const { status } = exchange;
   const tls = good(broker.url.startsWith('https:') ? 'certificate verified' : 'not used: the URL is plain HTTP');

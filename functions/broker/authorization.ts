@@ -8,12 +8,12 @@ export function basic(username: string, password: string): string {
 
 export function bearer(token: string): string {
   const trimmed = token.trim();
-  if (!/^[\x20-\x7e]+$/.test(trimmed)) throw new Unsendable('login token is not valid in a header');
+  if (!/^[\x20-\x7e]+$/.test(trimmed)) throw new Unsendable({ kind: 'tokenNotValid' });
   return `Bearer ${trimmed}`;
 }
 
 export function readLoginSecret(secrets: Secrets, ref: SecretRef): Promise<string> {
   return secrets.read(ref).catch(() => {
-    throw new Unsendable('login secret cannot be read');
+    throw new Unsendable({ kind: 'loginSecretUnreadable' });
   });
 }

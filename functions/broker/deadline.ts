@@ -1,4 +1,4 @@
-import type { Problem } from '../osb/exchange.ts';
+import type { Problem } from '../osb/problem.ts';
 import type { Clock } from '../support/clock.ts';
 import { Unsendable } from './problems.ts';
 

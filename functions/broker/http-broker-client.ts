@@ -1,6 +1,7 @@
 import type { Broker } from '../config/config.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { Exchange } from '../osb/exchange.ts';
+import { areaOf, rootCauseOf } from '../osb/problem.ts';
 import type { Clock } from '../support/clock.ts';
 import type { BrokerClient } from './broker-client.ts';
 import { waitUntil } from './deadline.ts';
@@ -13,7 +14,7 @@ export function createBrokerClient(secrets: Secrets, clock: Clock): BrokerClient
   const logins = createLogins(secrets, clock);
 
   function logIn(broker: Broker, { server, hangUpAt }: WireRequest): Promise<BrokerLogin> {
-    return waitUntil(hangUpAt, clock, logins.current(broker, server), 'login timed out');
+    return waitUntil(hangUpAt, clock, logins.current(broker, server), { kind: 'loginTimedOut' });
   }
 
   function sendAs({ authorization, agents }: BrokerLogin, request: WireRequest): Promise<Exchange> {
@@ -39,11 +40,11 @@ export function createBrokerClient(secrets: Secrets, clock: Clock): BrokerClient
       try {
         exchange = await exchangeWith(broker, wireRequestOf(broker, call));
       } catch (error) {
-        // `send` reports what follows its first byte, so whatever is thrown came before it.
+        // `send` never throws once it has written a byte, so an error here means that the broker got nothing.
         exchange = { kind: 'unsent', problem: problemOf(error) };
       }
-      // A rotated certificate shows in the handshake, not as a 401.
-      if (exchange.kind === 'unsent' && exchange.problem.includes('certificate')) logins.forget(broker);
+      // A certificate that was rotated fails the handshake and brings no 401, so the secrets are read again here too.
+      if (exchange.kind === 'unsent' && areaOf(rootCauseOf(exchange.problem)) === 'certificate') logins.forget(broker);
       return exchange;
     },
   };

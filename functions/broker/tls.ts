@@ -24,7 +24,7 @@ export function createAgentSource(secrets: Secrets): AgentSource {
     const [ca, cert, key] = await Promise.all(
       [tls?.ca, tls?.cert, tls?.key].map((ref) => ref && secrets.read(ref)),
     ).catch(() => {
-      throw new Unsendable('certificate or its key cannot be read');
+      throw new Unsendable({ kind: 'certificateUnreadable' });
     });
 
     const id = `${peer} ${name}`;
@@ -46,6 +46,6 @@ function secureContextOf(peer: Peer, ca?: string, cert?: string, key?: string): 
     // Operators often hold only the intermediate CA that signed the broker's certificate.
     return createSecureContext({ ca: trusted, cert, key, allowPartialTrustChain: ca !== undefined });
   } catch {
-    throw new Unsendable('client certificate or its key is not valid');
+    throw new Unsendable({ kind: 'clientCertificateNotValid' });
   }
 }

@@ -31,7 +31,7 @@ export async function requestToken(broker: Broker, oauth2: OAuth2, tools: LoginT
   const startedAt = clock.now();
   const server = new URL(oauth2.tokenUrl);
   const agents = await agentsFor(broker, server, 'token endpoint').catch((error) => {
-    throw new Unsendable(`login failed: ${problemOf(error)}`);
+    throw new Unsendable({ kind: 'tokenSetUpFailed', cause: problemOf(error) });
   });
 
   function post(fields: Record<string, string>, login: Record<string, string>): Promise<Exchange> {
@@ -49,7 +49,8 @@ export async function requestToken(broker: Broker, oauth2: OAuth2, tools: LoginT
     return send(request, agents, clock);
   }
 
-  // The RFC prefers the header. Some servers take only the body, or do not decode the header's two parts.
+  // The RFC prefers a Basic header. Some servers take the client's secret only in the body, or fail to URL-decode the
+  // header, so a refusal is followed by one try with the body.
   async function logIn([id, secret]: [string, string]): Promise<Exchange> {
     const exchange = await post({}, { authorization: basic(encoded(id), encoded(secret)) });
     return isRefusal(exchange) ? post({ client_id: id, client_secret: secret }, {}) : exchange;
@@ -74,10 +75,10 @@ function isRefusal(exchange: Exchange): boolean {
 }
 
 function tokenOf(exchange: Exchange, askedAt: number): Token {
-  if (exchange.kind !== 'answered') throw new Unsendable(`login failed at the token endpoint: ${exchange.problem}`);
-  if (exchange.status >= 300) throw new Unsendable(`login failed: the token endpoint answered ${exchange.status}`);
+  if (exchange.kind !== 'answered') throw new Unsendable({ kind: 'tokenCallFailed', cause: exchange.problem });
+  if (exchange.status >= 300) throw new Unsendable({ kind: 'tokenRefused', status: exchange.status });
   const { access_token: token, expires_in: seconds } = fieldsOf(exchange.body);
-  if (typeof token !== 'string' || token === '') throw new Unsendable('login failed: the token endpoint gave no token');
+  if (typeof token !== 'string' || token === '') throw new Unsendable({ kind: 'tokenMissing' });
   // Some servers send the number as a string.
   const lifeMs = Number(seconds) > 0 ? Number(seconds) * 1000 : UNSTATED_LIFE_MS;
   return { authorization: bearer(token), renewAt: askedAt + lifeMs - Math.min(RENEW_EARLY_MS, lifeMs / 2) };

@@ -1,9 +1,10 @@
 import { type Agent, type ClientRequest, request as httpRequest } from 'node:http';
 import { request as httpsRequest } from 'node:https';
-import type { Exchange, Problem } from '../osb/exchange.ts';
+import type { Exchange } from '../osb/exchange.ts';
+import type { Problem } from '../osb/problem.ts';
 import type { Clock } from '../support/clock.ts';
 import { timerAt } from './deadline.ts';
-import { CLIENT_CERTIFICATE_REFUSED, problemOf } from './problems.ts';
+import { problemOf } from './problems.ts';
 import { readBody } from './reply.ts';
 
 const MAX_HEADER_BYTES = 64 * 1024;
@@ -48,7 +49,7 @@ export async function send(request: WireRequest, agents: Agents, clock: Clock): 
 function attempt(request: WireRequest, agent: Agent, clock: Clock): Promise<Attempt> {
   const { server, method, target, body, hangUpAt } = request;
   if (clock.now() >= hangUpAt)
-    return Promise.resolve({ exchange: { kind: 'unsent', problem: 'no time left to send' } });
+    return Promise.resolve({ exchange: { kind: 'unsent', problem: { kind: 'noTimeLeft' } } });
 
   return new Promise((resolve) => {
     const secure = server.protocol === 'https:';
@@ -58,11 +59,13 @@ function attempt(request: WireRequest, agent: Agent, clock: Clock): Promise<Atte
     let stage: 'connecting' | 'sent' | 'answering' = 'connecting';
     let status: number | undefined;
 
-    const timer = timerAt(hangUpAt, clock, () => fail(stage === 'connecting' ? 'connection timed out' : 'timed out'));
+    const timer = timerAt(hangUpAt, clock, () =>
+      fail({ kind: stage === 'connecting' ? 'connectionTimedOut' : 'answerTimedOut' }),
+    );
 
     function fail(problem: Problem, stale = false): void {
       // TLS 1.3 refuses a client's certificate only after the client has begun to write, but before any of it is read.
-      const unsent = stage === 'connecting' || (stage === 'sent' && problem === CLIENT_CERTIFICATE_REFUSED);
+      const unsent = stage === 'connecting' || (stage === 'sent' && problem.kind === 'clientCertificateRefused');
       clearTimeout(timer);
       resolve({ exchange: unsent ? { kind: 'unsent', problem } : { kind: 'lost', problem, status }, stale });
       outgoing.destroy();
@@ -75,7 +78,7 @@ function attempt(request: WireRequest, agent: Agent, clock: Clock): Promise<Atte
         stage = 'sent';
         outgoing.end(body);
       } else {
-        fail('no time left to send');
+        fail({ kind: 'noTimeLeft' });
       }
     }
 
@@ -86,7 +89,7 @@ function attempt(request: WireRequest, agent: Agent, clock: Clock): Promise<Atte
     });
     // Once an answer has begun, its body decides: a broker may answer in full and then reset the connection.
     outgoing.on('error', (error) => stage !== 'answering' && fail(problemOf(error), outgoing.reusedSocket));
-    outgoing.on('close', () => stage !== 'answering' && fail('connection closed'));
+    outgoing.on('close', () => stage !== 'answering' && fail({ kind: 'connectionClosed' }));
     outgoing.on('response', (response) => {
       stage = 'answering';
       status = response.statusCode;
@@ -100,7 +103,7 @@ function attempt(request: WireRequest, agent: Agent, clock: Clock): Promise<Atte
           // A broker that answered without reading the request would hold the connection open.
           if (!outgoing.writableFinished) outgoing.destroy();
         },
-        () => fail('answer cut off'),
+        () => fail({ kind: 'answerCutOff' }),
       );
     });
   });

@@ -1,3 +1,5 @@
+import type { Problem } from './problem.ts';
+
 /** What happened to one call to a broker, before anyone judges it. */
 export type Exchange =
   | {
@@ -11,6 +13,3 @@ export type Exchange =
   | { kind: 'unsent'; problem: Problem }
   /** The request left, and no whole answer came back. `status` is that of one which began. */
   | { kind: 'lost'; problem: Problem; status?: number };
-
-/** A few of the guard's own words, such as "connection refused". Never an address, a secret or a broker's text. */
-export type Problem = string;

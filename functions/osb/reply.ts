@@ -2,6 +2,7 @@ import { LIMITS } from '../config/limits.ts';
 import { isEmpty, type JsonObject, parseObject, textOf, toText } from '../support/json.ts';
 import { clip } from '../support/text.ts';
 import type { Exchange } from './exchange.ts';
+import { describeProblem } from './problem.ts';
 
 /** An exchange with its body read, whatever its content type. */
 export interface Reply {
@@ -10,6 +11,7 @@ export interface Reply {
   /** Of an answer whose body broke off. */
   partialStatus?: number;
   sent: boolean;
+  /** In words, for display only. */
   problem?: string;
   json?: JsonObject;
   empty: boolean;
@@ -40,9 +42,9 @@ const ERROR_TEXT_BYTES = 500;
 const MAX_RETRY_AFTER_MS = 365 * 86_400_000;
 
 export function readReply(exchange: Exchange, now: number): Reply {
-  if (exchange.kind === 'unsent') return { sent: false, problem: exchange.problem, empty: false };
+  if (exchange.kind === 'unsent') return { sent: false, problem: describeProblem(exchange.problem), empty: false };
   if (exchange.kind === 'lost')
-    return { sent: true, problem: exchange.problem, partialStatus: exchange.status, empty: false };
+    return { sent: true, problem: describeProblem(exchange.problem), partialStatus: exchange.status, empty: false };
   const { status, body } = exchange;
   return {
     status,

@@ -26,8 +26,8 @@ export type Mishap = (typeof MISHAPS)[number];
 
 const page = (status: number): Exchange => ({ kind: 'answered', status, body: `<html>${SECRET}</html>` });
 const json = ({ status, body }: Said): Exchange => ({ kind: 'answered', status, body: JSON.stringify(body) });
-const LOST: Exchange = { kind: 'lost', problem: 'connection closed' };
-const UNSENT: Exchange = { kind: 'unsent', problem: 'connection refused' };
+const LOST: Exchange = { kind: 'lost', problem: { kind: 'connectionClosed' } };
+const UNSENT: Exchange = { kind: 'unsent', problem: { kind: 'connectionRefused' } };
 
 /** The way to the broker and back, and the broker's bad days. */
 export class Network {
@@ -37,7 +37,7 @@ export class Network {
   async call(sent: BrokerCall, hangUpAt: number): Promise<Exchange> {
     const { sim } = this;
     const { time, random, settings, ledger, checker } = sim;
-    if (time.now >= hangUpAt) return { kind: 'unsent', problem: 'no time left' };
+    if (time.now >= hangUpAt) return { kind: 'unsent', problem: { kind: 'noTimeLeft' } };
     if (sim.isOut('broker')) return UNSENT;
     if (sim.isOut('route')) return { kind: 'answered', status: 404, body: '' };
     const rate = sim.calm || settings.mishaps.length === 0 ? 0 : settings.mishapRate / (sent.method === 'GET' ? 2 : 1);

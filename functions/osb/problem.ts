@@ -1,0 +1,72 @@
+/** Where a call failed. `certificate` is the part of TLS that a rotated secret can mend. */
+export type ProblemArea = 'request' | 'network' | 'tls' | 'certificate' | 'login';
+
+/** Platforms and logs see these words, so they hold no address, no secret and none of a broker's text. */
+const PLAIN = {
+  idNotValid: ['request', 'id is not valid in a URL'],
+  noTimeLeft: ['request', 'no time left to send'],
+
+  hostNotFound: ['network', 'host name not found'],
+  hostUnreachable: ['network', 'host unreachable'],
+  connectionRefused: ['network', 'connection refused'],
+  connectionTimedOut: ['network', 'connection timed out'],
+  connectionClosed: ['network', 'connection closed'],
+  connectionFailed: ['network', 'connection failed'],
+  answerTimedOut: ['network', 'timed out'],
+  answerNotHttp: ['network', 'answer is not HTTP'],
+  answerCutOff: ['network', 'answer cut off'],
+
+  tlsFailed: ['tls', 'TLS failed'],
+
+  certificateExpired: ['certificate', 'certificate has expired'],
+  certificateNotYetValid: ['certificate', 'certificate is not yet valid'],
+  certificateForOtherHost: ['certificate', 'certificate is for another host name'],
+  certificateSelfSigned: ['certificate', 'certificate is self-signed'],
+  certificateUnknownAuthority: ['certificate', 'certificate is from an unknown authority'],
+  certificateNotValid: ['certificate', 'certificate is not valid'],
+  certificateUnreadable: ['certificate', 'certificate or its key cannot be read'],
+  clientCertificateNotValid: ['certificate', 'client certificate or its key is not valid'],
+  clientCertificateRefused: ['certificate', 'client certificate missing or refused'],
+
+  loginTimedOut: ['login', 'login timed out'],
+  loginSecretUnreadable: ['login', 'login secret cannot be read'],
+  tokenNotValid: ['login', 'login token is not valid in a header'],
+  tokenMissing: ['login', 'login failed: the token endpoint gave no token'],
+} as const satisfies Record<string, [ProblemArea, string]>;
+
+export type PlainProblemKind = keyof typeof PLAIN;
+
+/** Why a call to a broker got no answer. */
+export type Problem =
+  | { kind: PlainProblemKind }
+  /** The TLS settings for the OAuth2 token endpoint could not be loaded. */
+  | { kind: 'tokenSetUpFailed'; cause: Problem }
+  | { kind: 'tokenCallFailed'; cause: Problem }
+  | { kind: 'tokenRefused'; status: number };
+
+export function areaOf(problem: Problem): ProblemArea {
+  return rowOf(problem)[0];
+}
+
+/** For people to read. Code decides on `kind` or `areaOf`. */
+export function describeProblem(problem: Problem): string {
+  return rowOf(problem)[1];
+}
+
+/** For a failed call to the token endpoint, what went wrong with that call. */
+export function rootCauseOf(problem: Problem): Problem {
+  return 'cause' in problem ? rootCauseOf(problem.cause) : problem;
+}
+
+function rowOf(problem: Problem): readonly [ProblemArea, string] {
+  switch (problem.kind) {
+    case 'tokenSetUpFailed':
+      return ['login', `login failed: ${describeProblem(problem.cause)}`];
+    case 'tokenCallFailed':
+      return ['login', `login failed at the token endpoint: ${describeProblem(problem.cause)}`];
+    case 'tokenRefused':
+      return ['login', `login failed: the token endpoint answered ${problem.status}`];
+    default:
+      return PLAIN[problem.kind];
+  }
+}
