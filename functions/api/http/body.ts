@@ -1,3 +1,4 @@
+import { bodyLimit } from 'hono/body-limit';
 import { LIMITS } from '../../config/limits.ts';
 import { type JsonObject, nestsDeeperThan, parseObject } from '../../support/json.ts';
 import type { AppContext } from './context.ts';
@@ -6,22 +7,21 @@ import { HttpError, malformed } from './errors.ts';
 const DECISIVE = ['service_id', 'plan_id'];
 const UTF8 = new TextDecoder('utf-8', { fatal: true });
 
+function refuseSize(): never {
+  throw new HttpError(413, `The request body is larger than ${LIMITS.requestBytes / 1024} KiB.`);
+}
+
+const limitStream = bodyLimit({ maxSize: LIMITS.requestBytes, onError: refuseSize });
+
 /** Stops at the limit, so that an endless body costs no memory. */
 export async function readBytes(c: AppContext): Promise<Uint8Array> {
-  const tooLarge = (): HttpError =>
-    new HttpError(413, `The request body is larger than ${LIMITS.requestBytes / 1024} KiB.`);
-  const declared = Number(c.req.header('content-length'));
-  if (declared > LIMITS.requestBytes) throw tooLarge();
+  // A declared length is checked here, because the middleware opens the body as a web stream. That is slow, and after a
+  // 413 the unread stream makes Node's adapter close the connection under the platform's next request.
+  const declared = c.req.header('content-length');
+  if (Number(declared) > LIMITS.requestBytes) refuseSize();
   try {
-    if (declared >= 0) return new Uint8Array(await c.req.arrayBuffer());
-    const chunks: Uint8Array[] = [];
-    let size = 0;
-    for await (const chunk of c.req.raw.body?.values({ preventCancel: true }) ?? []) {
-      size += chunk.length;
-      if (size > LIMITS.requestBytes) throw tooLarge();
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks);
+    if (declared === undefined) await limitStream(c, async () => {});
+    return new Uint8Array(await c.req.arrayBuffer());
   } catch (error) {
     throw error instanceof HttpError ? error : malformed('The request body did not arrive whole.');
   }
