@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { describe, expect, it, vi } from 'vitest';
 import { act } from '../../operator/actions.ts';
-import { eventually } from '../harness/index.ts';
-import { HALF_MADE, STUCK, useOperatorScenes } from './support/operator.ts';
+import { eventually, HALF_MADE } from '../harness/index.ts';
+import { STUCK, useOperatorScenes } from './support/operator.ts';
 
 const scene = useOperatorScenes();
 const me = userInfo().username;

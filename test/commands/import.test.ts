@@ -2,8 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { readImportFile } from '../../cli/operator/import-file.ts';
-import { OTHER_PLAN_ID, tempFolder } from '../harness/index.ts';
-import { HALF_MADE, STUCK, useOperatorScenes } from './support/operator.ts';
+import { HALF_MADE, OTHER_PLAN_ID, tempFolder } from '../harness/index.ts';
+import { STUCK, useOperatorScenes } from './support/operator.ts';
 
 const scene = useOperatorScenes();
 

@@ -3,8 +3,8 @@ import { columns } from '../../cli/layout.ts';
 import { relative, shellWord } from '../../cli/words.ts';
 import { dueShard, resourceKey } from '../../functions/store/keys.ts';
 import { statusOf } from '../../operator/status.ts';
-import { alterRecord, Command, run, tempFolder } from '../harness/index.ts';
-import { HALF_MADE, STUCK, useOperatorScenes } from './support/operator.ts';
+import { alterRecord, Command, HALF_MADE, run, tempFolder } from '../harness/index.ts';
+import { STUCK, useOperatorScenes } from './support/operator.ts';
 
 const scene = useOperatorScenes();
 const DRIVES_A_TERMINAL = /[^\P{Cc}\n]|\p{Cf}/u;

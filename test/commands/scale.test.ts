@@ -8,9 +8,8 @@ import { dataFolder } from '../../local/data-folder.ts';
 import { listen, shutDown } from '../../local/loopback.ts';
 import { writeRuntimeInfo } from '../../local/runtime-file.ts';
 import { forwardTo } from '../deployment/support/aws-gateway.ts';
-import { startGuard, tempFolder } from '../harness/index.ts';
+import { PATIENT, startGuard, tempFolder } from '../harness/index.ts';
 import { runHere } from './support/in-process.ts';
-import { PATIENT } from './support/operator.ts';
 
 const BATCH_WRITE = {
   'content-type': 'application/x-amz-json-1.0',

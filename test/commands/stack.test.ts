@@ -1,10 +1,9 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { OsbGuard } from '../../infra/index.ts';
 import { configFile, newStack, synth } from '../deployment/support/synth.ts';
-import { eventually, Guard, run } from '../harness/index.ts';
+import { eventually, Guard, HALF_MADE, run } from '../harness/index.ts';
 import { identityOf, STACK, startAws } from './support/aws.ts';
 import { runHere } from './support/in-process.ts';
-import { HALF_MADE } from './support/operator.ts';
 
 const policy = { onDoubt: 'hold', pollFor: '5h', retryFor: '5h' };
 let guard: Guard;

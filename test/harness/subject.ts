@@ -1,33 +1,19 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout } from 'node:timers/promises';
 import { expect } from 'vitest';
 import type { Context, Decision, ResourceRecord, Signature } from '../../functions/lifecycle/index.ts';
 import { importInstance, type State } from '../../functions/lifecycle/index.ts';
 import { contextOf } from '../../functions/shared/services.ts';
 import { updateRecord } from '../../functions/shared/update-record.ts';
 import type { ResourceId } from '../../local/demo-broker/call.ts';
-import type { RequestOptions } from '../../local/platform-client.ts';
-import { configOf } from './config.ts';
-import { type Answer, type Fault, PLAN_ID, type Scene, type SceneOptions, SERVICE_ID, useScenes } from './index.ts';
+import { PLAN_ID, SERVICE_ID } from '../../local/demo-broker/catalog.ts';
+import type { Answer, RequestOptions } from '../../local/platform-client.ts';
+import { eventually } from './eventually.ts';
+import type { Scene } from './guard.ts';
+import { SYNC } from './presets.ts';
 import { storedRecord, storedState } from './records.ts';
 
 export const KINDS = ['instance', 'binding'] as const;
 export type Kind = (typeof KINDS)[number];
-
-export const SYNC = { acceptsIncomplete: false };
-export const DIFFERENT = { body: { parameters: { size: 2 } } };
-export const BUSY = { status: 422, json: { error: 'ConcurrencyError' } };
-
-export const MANUAL: Fault = { async: { durationMs: 'manual' } };
-export const FAILS_LATER: Fault = { async: { durationMs: 0, state: 'failed', description: 'out of disks' } };
-export const REFUSES: Fault = { status: 400, body: { description: 'not like that' } };
-export const LEAVES_DOUBT: Fault = { apply: true, status: 500, body: { description: 'disk full' } };
-
-/** A backoff that outlasts the test, so that the guard stays between two attempts. */
-export const STUCK = { backoff: { min: '10m', max: '10m' } };
-/** For a deadline before which a first call must get out, even on a busy machine. */
-export const ROOMY_MS = 4000;
-export const ROOMY = `${ROOMY_MS}ms`;
 
 const BY = { by: 'test' };
 
@@ -60,7 +46,7 @@ export class Subject {
   }
 
   /** The broker's endpoints for this kind of resource. */
-  get on() {
+  get endpoints() {
     return ENDPOINTS[this.id.bindingId ? 'binding' : 'instance'];
   }
 
@@ -92,7 +78,7 @@ export class Subject {
   }
 
   calls(what: keyof typeof ENDPOINTS.instance) {
-    return this.broker.calls(this.on[what], this.id);
+    return this.broker.calls(this.endpoints[what], this.id);
   }
 
   put(options?: RequestOptions) {
@@ -116,18 +102,18 @@ export class Subject {
   }
 
   /** Creates it, with nothing going wrong. */
-  async made() {
+  async create() {
     const answer = await this.put(SYNC);
     expect(answer.status).toBe(201);
     return answer;
   }
 
   /** The body of the poll that ends a 202. On a busy machine a success may come before the 202 does. */
-  async end(pending: Answer | Promise<Answer>) {
+  async outcomeOf(pending: Answer | Promise<Answer>) {
     const answer = await pending;
     if (answer.status === 200 || answer.status === 201) return (await this.poll()).json;
     expect(answer.status, answer.text).toBe(202);
-    return until(async () => {
+    return eventually(async () => {
       const { status, json } = await this.poll(answer);
       expect(status).toBe(200);
       expect(json.state).not.toBe('in progress');
@@ -137,7 +123,7 @@ export class Subject {
 
   /** Waits until the broker has had this many calls of one kind. */
   called(what: keyof typeof ENDPOINTS.instance, times = 1) {
-    return until(() => expect(this.calls(what).length).toBeGreaterThanOrEqual(times));
+    return eventually(() => expect(this.calls(what).length).toBeGreaterThanOrEqual(times));
   }
 
   record() {
@@ -149,12 +135,12 @@ export class Subject {
   }
 
   reaches(state: State | undefined) {
-    return until(async () => expect(await this.state()).toBe(state));
+    return eventually(async () => expect(await this.state()).toBe(state));
   }
 
   /** Waits until nothing is left to do, which is what makes "no DELETE was sent" final. */
-  async rests(state: State) {
-    const found = await until(async () => {
+  async settlesAs(state: State) {
+    const found = await eventually(async () => {
       const record = await this.record();
       expect(record?.work).toBeUndefined();
       const itsState = await this.state();
@@ -174,75 +160,24 @@ export class Subject {
   }
 
   /** Applies one of the operator's rules. */
-  async operate(rule: (record: ResourceRecord, signature: Signature, moment: Context) => Decision) {
+  async operate(rule: (record: ResourceRecord, signature: Signature, context: Context) => Decision) {
     const { services } = this.scene.guard;
-    await this.#rule((record) => (record ? rule(record, BY, contextOf(services, record)) : { refused: 'no record' }));
+    await this.#apply((record) => (record ? rule(record, BY, contextOf(services, record)) : { refused: 'no record' }));
   }
 
   /** Puts it at the broker and imports it. */
-  async imported() {
+  async import() {
     const { resource } = this;
     const found = { resource, platform: this.platform.login.username, serviceId: SERVICE_ID, planId: PLAN_ID };
     this.broker.seed(this.id);
-    await this.#rule((record) => importInstance(record, found, BY, Date.now()));
+    await this.#apply((record) => importInstance(record, found, BY, Date.now()));
   }
 
-  #rule(decide: (record: ResourceRecord | undefined) => Decision) {
+  #apply(decide: (record: ResourceRecord | undefined) => Decision) {
     return updateRecord(this.scene.guard.services, this.resource, (record) => {
-      const ruling = decide(record);
-      if ('refused' in ruling) throw new Error(ruling.refused);
-      return ruling;
+      const decision = decide(record);
+      if ('refused' in decision) throw new Error(decision.refused);
+      return decision;
     });
   }
-}
-
-/**
- * Gives each test a resource that does not exist yet; a binding's instance does. Deadlines are far unless a test says
- * otherwise, and the sweeper is off, so that it can't make up for a state machine that loses its way.
- */
-export function useStage() {
-  const policy = { callTimeout: '10m', retryFor: '10m', pollFor: '10m', cleanFor: '10m' };
-  const scene = useScenes({ policy }, { sweepEveryMs: false });
-  return async (kind: Kind, options: SceneOptions = {}) => {
-    const made = await scene({ ...options, platform: { answerWithin: '25s', ...options.platform } });
-    const instance = new Subject(made, { instanceId: randomUUID() });
-    if (kind === 'instance') return instance;
-    await instance.made();
-    return instance.newBinding();
-  };
-}
-
-/** Lets a second platform, which is no adopter, use a subject's broker. */
-export function stranger(subject: Subject) {
-  const { guard, name, broker } = subject.scene;
-  const other = `${name}-stranger`;
-  const written = { platforms: { [other]: { answerWithin: '25s' } } };
-  guard.services.config.platforms.push(...configOf(written, { [name]: broker }).platforms);
-  return subject.as(other);
-}
-
-/** Like `eventually`, but it asks less and less often, since most checks here cost a read of the table. */
-export async function until<Result>(check: () => Result | Promise<Result>): Promise<Result> {
-  const giveUpAt = Date.now() + 25_000;
-  for (let waitMs = 40; ; waitMs = Math.min(waitMs * 1.5, 300)) {
-    try {
-      return await check();
-    } catch (error) {
-      if (Date.now() > giveUpAt) throw error;
-    }
-    await setTimeout(waitMs);
-  }
-}
-
-export function many<Result>(count: number, make: () => Promise<Result>) {
-  return Promise.all(Array.from({ length: count }, make));
-}
-
-export function statuses(answers: { status: number }[]) {
-  return answers.map(({ status }) => status);
-}
-
-/** The time from the arrival of one call to that of the next. Load can only lengthen it. */
-export function gaps(calls: { startedAt: number }[]) {
-  return calls.slice(1).map((call, index) => call.startedAt - (calls[index]?.startedAt ?? 0));
 }

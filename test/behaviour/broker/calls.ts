@@ -1,15 +1,27 @@
 import { describe, expect, it } from 'vitest';
-import { basic, OTHER_PLAN_ID, PLAN_ID, SERVICE_ID } from '../../harness/index.ts';
-import { FAILS_LATER, KINDS, LEAVES_DOUBT, MANUAL, SYNC, statuses, until, useStage } from '../../harness/subject.ts';
+import {
+  basic,
+  eventually,
+  FAILS_LATER,
+  HALF_MADE,
+  KINDS,
+  MANUAL,
+  OTHER_PLAN_ID,
+  PLAN_ID,
+  SERVICE_ID,
+  SYNC,
+  statuses,
+  useSubjects,
+} from '../../harness/index.ts';
 
 const IDS = { service_id: SERVICE_ID, plan_id: PLAN_ID };
 const ASYNC_ONLY = { async: { durationMs: 0 } };
 
 describe.concurrent('a call to the broker', () => {
-  const stage = useStage();
+  const newSubject = useSubjects();
 
   it('has the guard’s login and the platform’s headers, on polls and clean-up too', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     const headers = {
       'x-broker-api-version': '2.14',
       'x-broker-api-originating-identity': 'cloudfoundry eyJ1c2VyX2lkIjoiYW5uIn0=',
@@ -20,7 +32,7 @@ describe.concurrent('a call to the broker', () => {
     };
     subject.broker.next('provision', FAILS_LATER);
     await subject.put({ headers: { ...headers, cookie: 'private' } });
-    await subject.rests('failed');
+    await subject.settlesAs('failed');
 
     for (const what of ['create', 'poll', 'delete'] as const) {
       const [call] = subject.calls(what);
@@ -30,23 +42,23 @@ describe.concurrent('a call to the broker', () => {
   });
 
   it('polls with the broker’s own operation and the ids, during an update with the old plan', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     const operation = 'a b&c+d%20=é';
-    await subject.made();
+    await subject.create();
     subject.broker.next('update', { async: { durationMs: 0, operation } }).next('deprovision', ASYNC_ONLY);
 
-    await subject.end(subject.patch({ body: { plan_id: OTHER_PLAN_ID } }));
-    await subject.end(subject.delete({ query: { plan_id: OTHER_PLAN_ID } }));
+    await subject.outcomeOf(subject.patch({ body: { plan_id: OTHER_PLAN_ID } }));
+    await subject.outcomeOf(subject.delete({ query: { plan_id: OTHER_PLAN_ID } }));
 
     expect(subject.calls('poll')[0]?.query).toEqual({ ...IDS, operation });
     expect(subject.calls('poll').at(-1)?.query.plan_id).toBe(OTHER_PLAN_ID);
   });
 
   it.for([true, false])('has accepts_incomplete as the platform sent it (%s), in clean-up too', async (given) => {
-    const subject = await stage('instance', { policy: { onDoubt: 'clean-and-fail' } });
-    subject.broker.next('provision', LEAVES_DOUBT);
+    const subject = await newSubject('instance', { policy: { onDoubt: 'clean-and-fail' } });
+    subject.broker.next('provision', HALF_MADE);
     await subject.put({ acceptsIncomplete: given });
-    await subject.rests('failed');
+    await subject.settlesAs('failed');
 
     const query = given ? { accepts_incomplete: 'true' } : {};
     expect([subject.calls('create')[0]?.query, subject.calls('delete')[0]?.query]).toEqual([
@@ -56,10 +68,10 @@ describe.concurrent('a call to the broker', () => {
   });
 
   it('is sent again with accepts_incomplete if a clean-up meets AsyncRequired', async () => {
-    const subject = await stage('binding', { policy: { onDoubt: 'clean-and-fail' } });
-    subject.broker.next('bind', LEAVES_DOUBT).always('unbind', ASYNC_ONLY);
+    const subject = await newSubject('binding', { policy: { onDoubt: 'clean-and-fail' } });
+    subject.broker.next('bind', HALF_MADE).always('unbind', ASYNC_ONLY);
     await subject.put(SYNC);
-    await subject.rests('failed');
+    await subject.settlesAs('failed');
 
     const [first, second] = subject.calls('delete');
     expect([first?.query.accepts_incomplete, second?.query.accepts_incomplete]).toEqual([undefined, 'true']);
@@ -67,37 +79,37 @@ describe.concurrent('a call to the broker', () => {
   });
 
   it('passes AsyncRequired on, and takes the same request with accepts_incomplete as new', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     subject.broker.always('provision', ASYNC_ONLY);
 
     expect(await subject.put(SYNC)).toMatchObject({ status: 422, json: { error: 'AsyncRequired' } });
-    expect((await subject.end(subject.put())).state).toBe('succeeded');
+    expect((await subject.outcomeOf(subject.put())).state).toBe('succeeded');
   });
 
   it('hides an asynchronous broker under bridgeAsync', async () => {
     const demo = { mode: 'async', asyncWork: { durationMs: 0 } } as const;
-    const binding = await stage('binding', { demo, policy: { bridgeAsync: true } });
+    const binding = await newSubject('binding', { demo, policy: { bridgeAsync: true } });
     const { instance, broker } = binding;
 
-    expect((await binding.made()).json).toEqual({ credentials: broker.held(binding.id)[0]?.credentials });
+    expect((await binding.create()).json).toEqual({ credentials: broker.held(binding.id)[0]?.credentials });
     const rest = [await instance.patch(SYNC), await binding.delete(SYNC), await instance.delete(SYNC)];
     expect([statuses(rest), broker.held()]).toEqual([[200, 200, 200], []]);
   });
 
   it('does not bridge once the platform has stopped waiting', async () => {
-    const subject = await stage('instance', { policy: { bridgeAsync: true } });
-    await subject.made();
+    const subject = await newSubject('instance', { policy: { bridgeAsync: true } });
+    await subject.create();
     const deprovision = subject.broker.gate('deprovision', ASYNC_ONLY);
     subject.answerWithin(100);
 
     expect((await subject.delete(SYNC)).status).toBe(504);
     deprovision.release();
-    await subject.rests('ready');
+    await subject.settlesAs('ready');
     expect(subject.sent).toBe('PUT DELETE');
   });
 
   it('opens a fresh connection if it changes anything', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     const ports = new Set<number | undefined>();
     for (const endpoint of ['catalog', 'provision', 'update', 'deprovision'] as const) {
       subject.broker.always(endpoint, {
@@ -113,16 +125,16 @@ describe.concurrent('a call to the broker', () => {
   });
 
   it('has its answer read whatever the content type, and nulls dropped from the envelope only', async () => {
-    const subject = await stage('binding');
+    const subject = await newSubject('binding');
     const credentials = { nothing: null, empty: '', none: {} };
     const text = JSON.stringify({ credentials, syslog_drain_url: null, route_service_url: '', volume_mounts: [] });
     subject.broker.next('bind', { status: 201, text });
 
-    expect((await subject.made()).json).toEqual({ credentials });
+    expect((await subject.create()).json).toEqual({ credentials });
   });
 
   it.for(KINDS)('waits while the broker is paused, but reads go on: %s', async (kind) => {
-    const subject = await stage(kind);
+    const subject = await newSubject(kind);
     const { guard, name } = subject.scene;
     const polled = subject.newInstance();
     subject.broker.next('provision', MANUAL);
@@ -132,11 +144,11 @@ describe.concurrent('a call to the broker', () => {
     const answer = await subject.put();
     expect((await subject.poll(answer)).json.description).toContain('paused');
     subject.broker.finish(polled.id, 'failed');
-    expect((await polled.end(doomed)).state).toBe('failed');
-    await until(async () => expect((await polled.record())?.work?.calls).toBeGreaterThan(0));
+    expect((await polled.outcomeOf(doomed)).state).toBe('failed');
+    await eventually(async () => expect((await polled.record())?.work?.calls).toBeGreaterThan(0));
     expect([subject.sent, polled.sent]).toEqual(['', 'PUT']);
     await guard.services.store.resume(name);
-    await Promise.all([subject.rests('ready'), polled.rests('failed')]);
+    await Promise.all([subject.settlesAs('ready'), polled.settlesAs('failed')]);
     expect([subject.sent, polled.sent]).toEqual(['PUT', 'PUT DELETE']);
   });
 });

@@ -2,42 +2,42 @@ import { describe, expect, it } from 'vitest';
 import { bodiesOf, resolve } from '../../../functions/lifecycle/index.ts';
 import {
   BUSY,
+  eventually,
   FAILS_LATER,
+  HALF_MADE,
   KINDS,
-  LEAVES_DOUBT,
+  LONG_BACKOFF,
   MANUAL,
+  NEAR_DEADLINE,
   REFUSES,
-  ROOMY,
-  STUCK,
   SYNC,
-  until,
-  useStage,
-} from '../../harness/subject.ts';
+  useSubjects,
+} from '../../harness/index.ts';
 
 describe.concurrent('clean-up', () => {
-  const stage = useStage();
+  const newSubject = useSubjects();
 
   describe.for(KINDS)('of the %s', (kind) => {
     it('polls a 202 to its end, and retries every failure', async () => {
-      const subject = await stage(kind);
+      const subject = await newSubject(kind);
       const failures = [
         REFUSES,
         { status: 500 },
         { drop: true },
         { async: { durationMs: 0, state: 'failed' } },
       ] as const;
-      subject.broker.next(subject.on.create, FAILS_LATER);
-      subject.broker.next(subject.on.delete, ...failures, { async: { durationMs: 100 } });
+      subject.broker.next(subject.endpoints.create, FAILS_LATER);
+      subject.broker.next(subject.endpoints.delete, ...failures, { async: { durationMs: 100 } });
       await subject.put();
 
-      await subject.rests('failed');
+      await subject.settlesAs('failed');
       expect([subject.calls('delete').length, subject.copies]).toEqual([5, 0]);
     });
 
     it('waits for the platform’s DELETE under cleanup: on-delete', async () => {
-      const subject = await stage(kind, { policy: { cleanup: 'on-delete' } });
-      subject.broker.next(subject.on.create, FAILS_LATER);
-      await subject.end(subject.put());
+      const subject = await newSubject(kind, { policy: { cleanup: 'on-delete' } });
+      subject.broker.next(subject.endpoints.create, FAILS_LATER);
+      await subject.outcomeOf(subject.put());
 
       expect([await subject.state(), subject.sent, subject.copies]).toEqual(['failed', 'PUT', 1]);
       expect((await subject.delete()).status).toBe(200);
@@ -45,11 +45,11 @@ describe.concurrent('clean-up', () => {
     });
 
     it('takes "gone" as final only settleFor after the call in doubt', async () => {
-      const subject = await stage(kind, { policy: { onDoubt: 'clean-and-fail', settleFor: '700ms' } });
-      subject.broker.next(subject.on.create, { status: 500, applyAfterMs: 200 });
+      const subject = await newSubject(kind, { policy: { onDoubt: 'clean-and-fail', settleFor: '700ms' } });
+      subject.broker.next(subject.endpoints.create, { status: 500, applyAfterMs: 200 });
       await subject.put();
 
-      await subject.rests('failed');
+      await subject.settlesAs('failed');
       expect([
         subject
           .calls('delete')
@@ -60,30 +60,30 @@ describe.concurrent('clean-up', () => {
     });
 
     it('does not believe a 410 while the broker reports the create in progress', async () => {
-      const subject = await stage(kind, { policy: { pollFor: '100ms', settleFor: '1ms' } });
-      subject.broker.next(subject.on.create, MANUAL).always(subject.on.delete, { status: 410 });
+      const subject = await newSubject(kind, { policy: { pollFor: '100ms', settleFor: '1ms' } });
+      subject.broker.next(subject.endpoints.create, MANUAL).always(subject.endpoints.delete, { status: 410 });
       await subject.put();
       await subject.called('delete', 3);
 
       expect(await subject.state()).toBe('cleaning');
       subject.broker.heal().finish(subject.id);
-      await subject.rests('failed');
+      await subject.settlesAs('failed');
       expect(subject.copies).toBe(0);
     });
 
     it('goes on when the platform’s delete of a failed create fails', async () => {
-      const subject = await stage(kind, { policy: { cleanup: 'on-delete' } });
-      subject.broker.next(subject.on.create, FAILS_LATER).next(subject.on.delete, REFUSES);
-      await subject.end(subject.put());
+      const subject = await newSubject(kind, { policy: { cleanup: 'on-delete' } });
+      subject.broker.next(subject.endpoints.create, FAILS_LATER).next(subject.endpoints.delete, REFUSES);
+      await subject.outcomeOf(subject.put());
 
       expect((await subject.delete()).status).toBe(400);
-      await subject.rests('failed');
+      await subject.settlesAs('failed');
       expect(subject.copies).toBe(0);
     });
   });
 
   it.for([410, 404])('keeps a platform’s delete open on %i while the create is in progress', async (status) => {
-    const subject = await stage('instance', { policy: { settleFor: '1ms' } });
+    const subject = await newSubject('instance', { policy: { settleFor: '1ms' } });
     subject.broker.next('provision', MANUAL).always('deprovision', { status });
     await subject.put();
     const answer = await subject.delete();
@@ -91,12 +91,12 @@ describe.concurrent('clean-up', () => {
 
     expect((await subject.poll(answer)).json.state).toBe('in progress');
     subject.broker.heal().finish(subject.id);
-    expect([(await subject.end(answer)).state, subject.copies]).toEqual(['succeeded', 0]);
+    expect([(await subject.outcomeOf(answer)).state, subject.copies]).toEqual(['succeeded', 0]);
   });
 
   it('lets a platform’s delete succeed at the first "gone", and keeps a PUT out until that is final', async () => {
-    const subject = await stage('instance', { policy: { onDoubt: 'hold', settleFor: '10m' } });
-    subject.broker.next('provision', LEAVES_DOUBT);
+    const subject = await newSubject('instance', { policy: { onDoubt: 'hold', settleFor: '10m' } });
+    subject.broker.next('provision', HALF_MADE);
     await subject.put();
 
     expect((await subject.delete(SYNC)).status).toBe(200);
@@ -105,12 +105,12 @@ describe.concurrent('clean-up', () => {
   });
 
   it('repeats a platform’s delete until it is final', async () => {
-    const subject = await stage('instance', { policy: { onDoubt: 'hold', settleFor: '1500ms' } });
+    const subject = await newSubject('instance', { policy: { onDoubt: 'hold', settleFor: '1500ms' } });
     subject.broker.next('provision', { status: 500, applyAfterMs: 800 });
     await subject.put();
     await subject.delete(SYNC);
 
-    await subject.rests('deleted');
+    await subject.settlesAs('deleted');
     expect([subject.calls('create')[0]?.endedAt, subject.copies]).toEqual([expect.any(Number), 0]);
   });
 
@@ -120,45 +120,47 @@ describe.concurrent('clean-up', () => {
   ] as const)(
     'lists a leak after cleanFor under cleanup: %s, which stays until it is resolved',
     async ([cleanup, tried]) => {
-      const policy = { cleanup, cleanFor: ROOMY, keepFor: '1ms', ...STUCK };
-      const subject = await stage('instance', { policy });
+      const policy = { cleanup, cleanFor: NEAR_DEADLINE, keepFor: '1ms', ...LONG_BACKOFF };
+      const subject = await newSubject('instance', { policy });
       subject.broker.next('provision', FAILS_LATER).always('deprovision', { status: 500 });
       await subject.put();
 
-      await subject.rests('leaked');
+      await subject.settlesAs('leaked');
       expect(subject.calls('delete').length > 0).toBe(tried);
       expect((await subject.record())?.expiresAt).toBeUndefined();
       await subject.operate(resolve);
-      await subject.rests('failed');
+      await subject.settlesAs('failed');
     },
   );
 
   it('lets a delete that took over a create succeed on a 410 that comes after retryFor', async () => {
-    const subject = await stage('instance', { policy: { retryFor: ROOMY } });
+    const subject = await newSubject('instance', { policy: { retryFor: NEAR_DEADLINE } });
     subject.broker.next('provision', MANUAL).always('deprovision', { status: 202 });
     subject.broker.always('pollInstance', { status: 200, body: { state: 'in progress' } });
     await subject.put();
     const deprovision = await subject.delete();
-    await until(async () => expect(Date.now()).toBeGreaterThan((await subject.record())?.operation?.retryUntil ?? 0));
+    await eventually(async () =>
+      expect(Date.now()).toBeGreaterThan((await subject.record())?.operation?.retryUntil ?? 0),
+    );
     subject.broker.always('pollInstance', { status: 410 });
 
-    expect((await subject.end(deprovision)).state).toBe('succeeded');
+    expect((await subject.outcomeOf(deprovision)).state).toBe('succeeded');
   });
 
   it('believes a 410 once polls of the create have failed for pollFor', async () => {
-    const subject = await stage('instance', { policy: { pollFor: '500ms' } });
+    const subject = await newSubject('instance', { policy: { pollFor: '500ms' } });
     subject.broker.next('provision', { status: 202 }).always('pollInstance', { status: 500 });
 
-    expect((await subject.end(subject.put())).state).toBe('failed');
-    await subject.rests('failed');
+    expect((await subject.outcomeOf(subject.put())).state).toBe('failed');
+    await subject.settlesAs('failed');
   });
 
   it('lets deleted and rejected records expire after keepFor, and no others', async () => {
-    const ready = await stage('instance', { policy: { keepFor: '200ms' } });
+    const ready = await newSubject('instance', { policy: { keepFor: '200ms' } });
     const [failed, deleted, rejected] = [ready.newInstance(), ready.newInstance(), ready.newInstance()];
     ready.broker.next('provision', {}, FAILS_LATER, {}, REFUSES);
     for (const subject of [ready, failed]) await subject.put();
-    await failed.rests('failed');
+    await failed.settlesAs('failed');
     for (const subject of [deleted, rejected]) await subject.put();
     await deleted.delete();
 
@@ -167,14 +169,14 @@ describe.concurrent('clean-up', () => {
   });
 
   it('drops the bodies of deleted and rejected resources at once, but for the rejection', async () => {
-    const deleted = await stage('binding');
+    const deleted = await newSubject('binding');
     const rejected = deleted.newBinding();
     const { store } = deleted.scene.guard.services;
     deleted.broker.next('bind', {}, REFUSES);
     for (const subject of [deleted, rejected]) await subject.put({ body: { parameters: { secret: 'x' } } });
     await deleted.delete();
 
-    await until(async () => {
+    await eventually(async () => {
       const reads = await Promise.all([deleted, rejected].map(({ resource }) => store.read(resource)));
       const records = reads.map(({ record }) => record);
       const rejection = (await rejected.record())?.operation?.outcome?.rejection ?? 'a rejection';

@@ -1,19 +1,21 @@
 import { describe, expect, it } from 'vitest';
 import { retry } from '../../../functions/lifecycle/index.ts';
-import { demoCatalog, type Fault, OTHER_PLAN_ID } from '../../harness/index.ts';
 import {
   DIFFERENT,
+  demoCatalog,
   FAILS_LATER,
+  type Fault,
   gaps,
+  HALF_MADE,
   KINDS,
-  LEAVES_DOUBT,
   MANUAL,
+  NEAR_DEADLINE,
+  NEAR_DEADLINE_MS,
+  OTHER_PLAN_ID,
   REFUSES,
-  ROOMY,
-  ROOMY_MS,
   SYNC,
-  useStage,
-} from '../../harness/subject.ts';
+  useSubjects,
+} from '../../harness/index.ts';
 
 const demo = { catalog: demoCatalog({ instances_retrievable: false, bindings_retrievable: false }) };
 const SILENT: Record<string, Fault> = {
@@ -24,20 +26,20 @@ const SILENT: Record<string, Fault> = {
 };
 
 describe.concurrent('a silent call', () => {
-  const stage = useStage();
+  const newSubject = useSubjects();
 
   it.for(Object.entries(SILENT))('such as %s is followed by nothing changing for settleFor', async ([, fault]) => {
-    const subject = await stage('instance', { demo, policy: { settleFor: '400ms' } });
+    const subject = await newSubject('instance', { demo, policy: { settleFor: '400ms' } });
     subject.broker.next('provision', { ...fault, apply: true });
 
-    await subject.made();
+    await subject.create();
     expect([subject.sent, subject.copies]).toEqual(['PUT DELETE PUT', 1]);
     expect(gaps(subject.broker.calls('changing'))[0]).toBeGreaterThanOrEqual(400);
     expect([...subject.calls('poll'), ...subject.calls('fetch')]).toEqual([]);
   });
 
   it('holds back a DELETE that takes over, too', async () => {
-    const subject = await stage('instance', { policy: { settleFor: '800ms' } });
+    const subject = await newSubject('instance', { policy: { settleFor: '800ms' } });
     subject.broker.next('provision', { status: 504, applyAfterMs: 100 });
     await subject.put();
 
@@ -47,29 +49,29 @@ describe.concurrent('a silent call', () => {
   });
 
   it.for(KINDS)('whose create of the %s lands after callTimeout is removed', async (kind) => {
-    const policy = { callTimeout: ROOMY, settleFor: '600ms', onDoubt: 'clean-and-fail' };
-    const subject = await stage(kind, { demo, policy });
-    subject.broker.next(subject.on.create, { afterHangUp: true, delayMs: 50 });
+    const policy = { callTimeout: NEAR_DEADLINE, settleFor: '600ms', onDoubt: 'clean-and-fail' };
+    const subject = await newSubject(kind, { demo, policy });
+    subject.broker.next(subject.endpoints.create, { afterHangUp: true, delayMs: 50 });
 
     expect((await subject.put(SYNC)).status).toBe(502);
-    await subject.rests('failed');
+    await subject.settlesAs('failed');
     expect([subject.calls('delete')[0]?.status, subject.copies, subject.broker.peak()]).toEqual([200, 0, 1]);
   });
 
   it.for(KINDS)('is taken as accepted if a poll without operation finds the %s in progress', async (kind) => {
-    const subject = await stage(kind);
-    subject.broker.next(subject.on.create, { ...MANUAL, apply: true, status: 504 });
+    const subject = await newSubject(kind);
+    subject.broker.next(subject.endpoints.create, { ...MANUAL, apply: true, status: 504 });
     const answer = await subject.put();
     await subject.called('poll', 2);
     subject.broker.finish(subject.id);
 
-    expect((await subject.end(answer)).state).toBe('succeeded');
+    expect((await subject.outcomeOf(answer)).state).toBe('succeeded');
     expect([subject.sent, subject.calls('poll')[0]?.query.operation]).toEqual(['PUT', undefined]);
   });
 
   it('is asked about in the same way for an update and a delete', async () => {
-    const subject = await stage('instance');
-    await subject.made();
+    const subject = await newSubject('instance');
+    await subject.create();
 
     for (const endpoint of ['update', 'deprovision'] as const) {
       const polls = subject.calls('poll').length;
@@ -77,29 +79,29 @@ describe.concurrent('a silent call', () => {
       const answer = await (endpoint === 'update' ? subject.patch() : subject.delete());
       await subject.called('poll', polls + 2);
       subject.broker.finish(subject.id);
-      expect((await subject.end(answer)).state).toBe('succeeded');
+      expect((await subject.outcomeOf(answer)).state).toBe('succeeded');
     }
     expect(subject.sent).toBe('PUT PATCH DELETE');
   });
 
   it('fails an update otherwise, and repeats a delete', async () => {
-    const subject = await stage('instance');
-    await subject.made();
+    const subject = await newSubject('instance');
+    await subject.create();
     subject.broker.next('update', { drop: true }).next('deprovision', { drop: true });
 
-    expect((await subject.end(subject.patch())).state).toBe('failed');
-    expect((await subject.end(subject.delete())).state).toBe('succeeded');
+    expect((await subject.outcomeOf(subject.patch())).state).toBe('failed');
+    expect((await subject.outcomeOf(subject.delete())).state).toBe('succeeded');
     expect([subject.sent, subject.copies]).toEqual(['PUT PATCH DELETE DELETE', 0]);
   });
 
   it.for(KINDS)('is taken as done if a fetch finds the %s', async (kind) => {
-    const subject = await stage(kind);
-    subject.broker.next(subject.on.create, { apply: true, status: 502 });
+    const subject = await newSubject(kind);
+    subject.broker.next(subject.endpoints.create, { apply: true, status: 502 });
 
-    const { json } = await subject.made();
+    const { json } = await subject.create();
 
     expect(json.credentials).toEqual(subject.broker.held(subject.id)[0]?.credentials);
-    await subject.rests('ready');
+    await subject.settlesAs('ready');
     expect(subject.sent).toBe('PUT');
   });
 
@@ -107,10 +109,10 @@ describe.concurrent('a silent call', () => {
     ['instance', 'is on another plan', { plan_id: OTHER_PLAN_ID }],
     ['binding', 'has no payload', {}],
   ] as const)('stays in doubt if the fetched %s %s', async ([kind, , body]) => {
-    const subject = await stage(kind);
-    subject.broker.next(subject.on.create, { apply: true, status: 502 }).next(subject.on.fetch, { body });
+    const subject = await newSubject(kind);
+    subject.broker.next(subject.endpoints.create, { apply: true, status: 502 }).next(subject.endpoints.fetch, { body });
 
-    await subject.made();
+    await subject.create();
     expect([subject.sent, subject.copies]).toEqual(['PUT DELETE PUT', 1]);
   });
 
@@ -119,11 +121,13 @@ describe.concurrent('a silent call', () => {
       ['404 in plain text', { status: 404, text: '404 page not found' }],
       ['500', { status: 500, body: { description: 'not supported' } }],
     ])('is tried again at a broker that answers every poll with %s', async ([, fault]) => {
-      const subject = await stage(kind);
-      subject.broker.next(subject.on.create, { status: 502, text: 'Bad Gateway' }).always(subject.on.poll, fault);
+      const subject = await newSubject(kind);
+      subject.broker
+        .next(subject.endpoints.create, { status: 502, text: 'Bad Gateway' })
+        .always(subject.endpoints.poll, fault);
 
-      expect((await subject.end(subject.put())).state).toBe('succeeded');
-      await subject.rests('ready');
+      expect((await subject.outcomeOf(subject.put())).state).toBe('succeeded');
+      await subject.settlesAs('ready');
       expect([subject.calls('create').length, subject.copies]).toEqual([2, 1]);
     });
   });
@@ -133,18 +137,18 @@ describe.concurrent('a silent call', () => {
     ['polls give an unknown state', { status: 504 }, { status: 200, body: { state: 'update' } }],
     ['polls fail after a garbled 202', { status: 202, text: 'Accepted' }, { status: 500 }],
   ])('is not tried again while %s', async ([, first, poll]) => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     subject.broker.next('provision', first).always('pollInstance', poll);
     const create = await subject.put();
     await subject.called('poll', 8);
 
     expect(subject.calls('create')).toHaveLength(1);
     subject.broker.heal();
-    expect((await subject.end(create)).state).toBe('succeeded');
+    expect((await subject.outcomeOf(create)).state).toBe('succeeded');
   });
 
   it('whose 200 broke off holds back a DELETE for settleFor', async () => {
-    const subject = await stage('instance', { policy: { settleFor: '800ms' } });
+    const subject = await newSubject('instance', { policy: { settleFor: '800ms' } });
     subject.broker.next('provision', { respond: (response) => response.write(' ', () => response.destroy()) });
     await subject.put();
 
@@ -153,74 +157,74 @@ describe.concurrent('a silent call', () => {
   });
 
   it('has its Retry-After heeded', async () => {
-    const subject = await stage('instance', { demo, policy: { backoff: { min: '20ms', max: '2s' } } });
+    const subject = await newSubject('instance', { demo, policy: { backoff: { min: '20ms', max: '2s' } } });
     subject.broker.next('provision', { status: 503, text: 'Later', headers: { 'retry-after': '1' } });
 
-    await subject.made();
+    await subject.create();
     expect(gaps(subject.calls('create'))[0]).toBeGreaterThanOrEqual(1000);
   });
 
   it('is asked about after a delete that the broker reported as failed', async () => {
-    const subject = await stage('instance');
-    await subject.made();
+    const subject = await newSubject('instance');
+    await subject.create();
     subject.broker.next('deprovision', FAILS_LATER).next('update', { ...MANUAL, apply: true, status: 504 });
-    expect((await subject.end(subject.delete())).state).toBe('failed');
+    expect((await subject.outcomeOf(subject.delete())).state).toBe('failed');
     const polls = subject.calls('poll').length;
     const update = await subject.patch();
     await subject.called('poll', polls + 2);
     subject.broker.finish(subject.id);
 
-    expect((await subject.end(update)).state).toBe('succeeded');
+    expect((await subject.outcomeOf(update)).state).toBe('succeeded');
   });
 
   it('is waited for past retryFor, and its success counts', async () => {
-    const subject = await stage('instance', { policy: { retryFor: ROOMY } });
-    subject.broker.next('provision', { delayMs: ROOMY_MS + 200 });
+    const subject = await newSubject('instance', { policy: { retryFor: NEAR_DEADLINE } });
+    subject.broker.next('provision', { delayMs: NEAR_DEADLINE_MS + 200 });
 
-    await subject.made();
+    await subject.create();
     expect(subject.sent).toBe('PUT');
   });
 });
 
 describe.concurrent('onDoubt', () => {
-  const stage = useStage();
+  const newSubject = useSubjects();
 
   describe.for(KINDS)('for the %s', (kind) => {
     it('clean-and-retry deletes until the first "gone", and ends with exactly one', async () => {
-      const subject = await stage(kind);
-      subject.broker.next(subject.on.create, LEAVES_DOUBT);
-      subject.broker.next(subject.on.delete, { status: 500 }, REFUSES, { async: { durationMs: 100 } });
+      const subject = await newSubject(kind);
+      subject.broker.next(subject.endpoints.create, HALF_MADE);
+      subject.broker.next(subject.endpoints.delete, { status: 500 }, REFUSES, { async: { durationMs: 100 } });
 
-      expect((await subject.end(subject.put())).state).toBe('succeeded');
-      await subject.rests('ready');
+      expect((await subject.outcomeOf(subject.put())).state).toBe('succeeded');
+      await subject.settlesAs('ready');
       expect([subject.sent, subject.copies]).toEqual(['PUT DELETE DELETE DELETE PUT', 1]);
     });
 
     it('resend skips the delete', async () => {
-      const subject = await stage(kind, { policy: { onDoubt: 'resend' } });
-      subject.broker.next(subject.on.create, { status: 500 });
+      const subject = await newSubject(kind, { policy: { onDoubt: 'resend' } });
+      subject.broker.next(subject.endpoints.create, { status: 500 });
 
-      await subject.made();
-      await subject.rests('ready');
+      await subject.create();
+      await subject.settlesAs('ready');
       expect(subject.sent).toBe('PUT PUT');
     });
 
     it('clean-and-fail reports the failure at once, and deletes in the background', async () => {
-      const subject = await stage(kind, { policy: { onDoubt: 'clean-and-fail' } });
-      subject.broker.next(subject.on.create, LEAVES_DOUBT);
-      const cleanUp = subject.broker.gate(subject.on.delete);
+      const subject = await newSubject(kind, { policy: { onDoubt: 'clean-and-fail' } });
+      subject.broker.next(subject.endpoints.create, HALF_MADE);
+      const cleanUp = subject.broker.gate(subject.endpoints.delete);
 
-      expect((await subject.end(subject.put())).state).toBe('failed');
+      expect((await subject.outcomeOf(subject.put())).state).toBe('failed');
       cleanUp.release();
-      await subject.rests('failed');
+      await subject.settlesAs('failed');
       expect([subject.calls('create').length, subject.copies]).toEqual([1, 0]);
     });
 
     it('hold touches nothing, past retryFor, until a DELETE decides', async () => {
-      const subject = await stage(kind, { policy: { onDoubt: 'hold', retryFor: ROOMY } });
-      subject.broker.next(subject.on.create, LEAVES_DOUBT);
+      const subject = await newSubject(kind, { policy: { onDoubt: 'hold', retryFor: NEAR_DEADLINE } });
+      subject.broker.next(subject.endpoints.create, HALF_MADE);
       const create = await subject.put();
-      subject.answerWithin(ROOMY_MS + 200);
+      subject.answerWithin(NEAR_DEADLINE_MS + 200);
 
       expect((await subject.put(SYNC)).status).toBe(504);
       expect(await subject.put()).toMatchObject({ status: 202, json: create.json });
@@ -231,23 +235,26 @@ describe.concurrent('onDoubt', () => {
         'PUT',
       ]);
       await subject.delete();
-      await subject.rests('deleted');
-      expect([(await subject.end(create)).state, subject.copies]).toEqual(['failed', 0]);
+      await subject.settlesAs('deleted');
+      expect([(await subject.outcomeOf(create)).state, subject.copies]).toEqual(['failed', 0]);
     });
   });
 
   it('hold deletes and sends again when an operator says so', async () => {
-    const subject = await stage('instance', { policy: { onDoubt: 'hold' } });
-    subject.broker.next('provision', LEAVES_DOUBT);
+    const subject = await newSubject('instance', { policy: { onDoubt: 'hold' } });
+    subject.broker.next('provision', HALF_MADE);
     const create = await subject.put();
     await subject.operate(retry);
 
-    expect((await subject.end(create)).state).toBe('succeeded');
+    expect((await subject.outcomeOf(create)).state).toBe('succeeded');
     expect([subject.sent, subject.copies]).toEqual(['PUT DELETE PUT', 1]);
   });
 
   it('hold holds a silent call that settles after retryFor', async () => {
-    const subject = await stage('instance', { demo, policy: { onDoubt: 'hold', retryFor: ROOMY, settleFor: ROOMY } });
+    const subject = await newSubject('instance', {
+      demo,
+      policy: { onDoubt: 'hold', retryFor: NEAR_DEADLINE, settleFor: NEAR_DEADLINE },
+    });
     subject.broker.next('provision', { apply: true, status: 502, delayMs: 100 });
     await subject.put();
 
@@ -256,27 +263,27 @@ describe.concurrent('onDoubt', () => {
   });
 
   it('hold fails after pollFor, and lists a leak', async () => {
-    const subject = await stage('instance', { policy: { onDoubt: 'hold', pollFor: '200ms' } });
-    subject.broker.next('provision', LEAVES_DOUBT);
+    const subject = await newSubject('instance', { policy: { onDoubt: 'hold', pollFor: '200ms' } });
+    subject.broker.next('provision', HALF_MADE);
 
-    expect((await subject.end(subject.put())).state).toBe('failed');
-    await subject.rests('leaked');
+    expect((await subject.outcomeOf(subject.put())).state).toBe('failed');
+    await subject.settlesAs('leaked');
     expect([subject.sent, subject.copies]).toEqual(['PUT', 1]);
   });
 
   it.for(['clean-and-retry', 'resend'])('%s cleans up when retryFor ends it', async (onDoubt) => {
-    const policy = { onDoubt, retryFor: ROOMY, backoff: { min: '1500ms', max: '1500ms' } };
-    const subject = await stage('instance', { policy });
-    subject.broker.next('provision', LEAVES_DOUBT).always('provision', { status: 500 });
+    const policy = { onDoubt, retryFor: NEAR_DEADLINE, backoff: { min: '1500ms', max: '1500ms' } };
+    const subject = await newSubject('instance', { policy });
+    subject.broker.next('provision', HALF_MADE).always('provision', { status: 500 });
 
-    expect((await subject.end(subject.put())).state).toBe('failed');
-    await subject.rests('failed');
+    expect((await subject.outcomeOf(subject.put())).state).toBe('failed');
+    await subject.settlesAs('failed');
     expect(subject.copies).toBe(0);
   });
 
   it('is the plan’s, where it has its own', async () => {
-    const subject = await stage('instance', { broker: { plans: { [OTHER_PLAN_ID]: { onDoubt: 'hold' } } } });
-    subject.broker.next('provision', LEAVES_DOUBT);
+    const subject = await newSubject('instance', { broker: { plans: { [OTHER_PLAN_ID]: { onDoubt: 'hold' } } } });
+    subject.broker.next('provision', HALF_MADE);
     await subject.put({ body: { plan_id: OTHER_PLAN_ID } });
 
     expect(await subject.state()).toBe('held');

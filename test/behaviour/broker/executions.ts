@@ -1,22 +1,22 @@
 import { describe, expect, it } from 'vitest';
 import {
+  eventually,
   FAILS_LATER,
-  LEAVES_DOUBT,
+  HALF_MADE,
   MANUAL,
   REFUSES,
   type Subject,
   SYNC,
-  until,
-  useStage,
-} from '../../harness/subject.ts';
+  useSubjects,
+} from '../../harness/index.ts';
 
 const QUICK = { async: { durationMs: 0 } };
 const ROUTING = /^(After|Resume|WaitTo)/;
 
 /** The resource's executions once all have ended, each with the states that did or waited for something. */
 async function stories(subject: Subject) {
-  await until(async () => expect((await subject.record())?.work).toBeUndefined());
-  return until(async () => {
+  await eventually(async () => expect((await subject.record())?.work).toBeUndefined());
+  return eventually(async () => {
     const seen = await subject.scene.guard.backstage.executions(subject.id);
     expect(seen.map(({ status }) => status)).not.toContain('RUNNING');
     return seen.map(({ machine, status, error, cause, states }) => {
@@ -27,13 +27,13 @@ async function stories(subject: Subject) {
 }
 
 describe.concurrent('an execution', () => {
-  const stage = useStage();
+  const newSubject = useSubjects();
 
   it('exists for each operation and for no repeat', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     subject.broker.next('update', QUICK);
     await Promise.all([subject.put(), subject.put()]);
-    await subject.end(subject.patch());
+    await subject.outcomeOf(subject.patch());
     await Promise.all([subject.delete(), subject.delete()]);
 
     expect(await stories(subject)).toMatchObject([
@@ -45,7 +45,7 @@ describe.concurrent('an execution', () => {
 
   it('tells the story of a troubled bind', async () => {
     // A backoff that is over before it has been recorded needs no Wait state.
-    const subject = await stage('binding', { policy: { backoff: { min: '3s', max: '3s' } } });
+    const subject = await newSubject('binding', { policy: { backoff: { min: '3s', max: '3s' } } });
     subject.broker.next('bind', { status: 429 }, { drop: true }, QUICK);
     await subject.put();
 
@@ -55,11 +55,11 @@ describe.concurrent('an execution', () => {
 
   it.for([
     [REFUSES, 'Rejected', '400', 'Send Failed'],
-    [LEAVES_DOUBT, 'InDoubt', '500', 'Send CleanUp Failed'],
+    [HALF_MADE, 'InDoubt', '500', 'Send CleanUp Failed'],
     [{ status: 504 }, 'Silent', '504', 'Send Settle Ask CleanUp Failed'],
     [FAILS_LATER, 'BrokerFailed', 'failed', 'Send Poll CleanUp Failed'],
   ] as const)('of a failed create fails with the verdict and status: %j', async ([fault, error, status, story]) => {
-    const subject = await stage('instance', { policy: { onDoubt: 'clean-and-fail' } });
+    const subject = await newSubject('instance', { policy: { onDoubt: 'clean-and-fail' } });
     subject.broker.next('provision', fault);
     await subject.put();
 
@@ -69,8 +69,8 @@ describe.concurrent('an execution', () => {
   });
 
   it('of a failed update or delete fails too', async () => {
-    const subject = await stage('instance');
-    await subject.imported();
+    const subject = await newSubject('instance');
+    await subject.import();
     subject.broker.next('update', { status: 503 }).next('deprovision', { status: 403 });
     await subject.patch(SYNC);
     await subject.delete();
@@ -82,7 +82,7 @@ describe.concurrent('an execution', () => {
   });
 
   it('of a create that a delete took over fails, and says so', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     subject.broker.next('provision', MANUAL);
     await subject.put();
     await subject.delete();

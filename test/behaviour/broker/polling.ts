@@ -1,35 +1,44 @@
 import { describe, expect, it } from 'vitest';
-import { demoCatalog, PLAN_ID } from '../../harness/index.ts';
-import { FAILS_LATER, gaps, KINDS, MANUAL, ROOMY, ROOMY_MS, useStage } from '../../harness/subject.ts';
+import {
+  demoCatalog,
+  FAILS_LATER,
+  gaps,
+  KINDS,
+  MANUAL,
+  NEAR_DEADLINE,
+  NEAR_DEADLINE_MS,
+  PLAN_ID,
+  useSubjects,
+} from '../../harness/index.ts';
 
 const says = (state: string) => ({ status: 200, body: { state } });
 const QUICK = { async: { durationMs: 0 } };
 
 describe.concurrent('polling the broker', () => {
-  const stage = useStage();
+  const newSubject = useSubjects();
 
   it('reads states without regard to case or separator, and waits through anything else', async () => {
-    const subject = await stage('instance', { policy: { poll: { min: '1ms', max: '1ms' } } });
+    const subject = await newSubject('instance', { policy: { poll: { min: '1ms', max: '1ms' } } });
     const noise = [says('IN_PROGRESS'), says('update'), { status: 500 }, { text: '<html>' }, { drop: true }];
     const twice400 = [{ status: 400 }, { status: 400 }];
     const polls = [...noise, ...twice400, says('in-progress'), ...twice400, { status: 410 }, { status: 404 }];
     subject.broker.next('provision', MANUAL).next('pollInstance', ...polls, says('Succeeded'));
 
-    expect((await subject.end(subject.put())).state).toBe('succeeded');
+    expect((await subject.outcomeOf(subject.put())).state).toBe('succeeded');
     expect([subject.sent, subject.calls('poll').length]).toEqual(['PUT', polls.length + 1]);
   });
 
   it('waits as long as Retry-After says', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     subject.broker.next('provision', QUICK);
     subject.broker.next('pollInstance', { ...says('in progress'), headers: { 'retry-after': '1' } });
 
-    await subject.end(subject.put());
+    await subject.outcomeOf(subject.put());
     expect(gaps(subject.calls('poll'))[0]).toBeGreaterThanOrEqual(1000);
   });
 
   it('says why polls give no state, also at the deadline', async () => {
-    const subject = await stage('instance', { policy: { pollFor: ROOMY } });
+    const subject = await newSubject('instance', { policy: { pollFor: NEAR_DEADLINE } });
     subject.broker.next('provision', MANUAL).always('pollInstance', { status: 500, body: { description: 'db down' } });
     const create = await subject.put();
     await subject.called('poll', 2);
@@ -37,15 +46,15 @@ describe.concurrent('polling the broker', () => {
     expect((await subject.poll()).json.description).toMatch(
       /^A poll gave no state\. Broker answered 500 \(db down\)\./,
     );
-    expect((await subject.end(create)).description).toMatch(/500 \(db down\)\. The broker did not finish/);
+    expect((await subject.outcomeOf(create)).description).toMatch(/500 \(db down\)\. The broker did not finish/);
   });
 
   it('ends at three 400s in a row', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     subject.broker.next('provision', MANUAL).always('pollInstance', { status: 400 });
 
-    expect((await subject.end(subject.put())).state).toBe('failed');
-    await subject.rests('failed');
+    expect((await subject.outcomeOf(subject.put())).state).toBe('failed');
+    await subject.settlesAs('failed');
     expect([subject.calls('poll').length, subject.copies]).toEqual([3, 0]);
   });
 
@@ -54,69 +63,69 @@ describe.concurrent('polling the broker', () => {
     ['the plan’s maximum_polling_duration', '10m', 1],
   ] as const)('ends at %s, if that is less', async ([, pollFor, seconds]) => {
     const catalog = demoCatalog({ plans: [{ id: PLAN_ID, maximum_polling_duration: seconds }] });
-    const subject = await stage('instance', {
+    const subject = await newSubject('instance', {
       demo: { catalog },
       policy: { pollFor, poll: { min: '200ms', max: '200ms' } },
     });
     subject.broker.next('provision', MANUAL);
 
-    expect((await subject.end(subject.put())).state).toBe('failed');
-    await subject.rests('failed');
+    expect((await subject.outcomeOf(subject.put())).state).toBe('failed');
+    await subject.settlesAs('failed');
     expect(subject.copies).toBe(0);
   });
 
   it('goes on past retryFor', async () => {
-    const policy = { retryFor: ROOMY, poll: { min: '1500ms', max: '1500ms' } };
-    const subject = await stage('instance', { policy });
-    subject.broker.next('provision', { async: { durationMs: ROOMY_MS + 200 } });
+    const policy = { retryFor: NEAR_DEADLINE, poll: { min: '1500ms', max: '1500ms' } };
+    const subject = await newSubject('instance', { policy });
+    subject.broker.next('provision', { async: { durationMs: NEAR_DEADLINE_MS + 200 } });
 
-    expect((await subject.end(subject.put())).state).toBe('succeeded');
+    expect((await subject.outcomeOf(subject.put())).state).toBe('succeeded');
   });
 
   it.for([410, 404])('fails an update on %i only once that has lasted for retryFor', async (status) => {
-    const policy = { retryFor: ROOMY, poll: { min: '1s', max: '1s' } };
-    const subject = await stage('instance', { policy });
-    await subject.imported();
+    const policy = { retryFor: NEAR_DEADLINE, poll: { min: '1s', max: '1s' } };
+    const subject = await newSubject('instance', { policy });
+    await subject.import();
     subject.broker.next('update', MANUAL).always('pollInstance', { status });
 
-    expect((await subject.end(subject.patch())).state).toBe('failed');
-    expect(Date.now() - (subject.calls('poll')[0]?.startedAt ?? Number.NaN)).toBeGreaterThanOrEqual(ROOMY_MS);
-    await subject.rests('ready');
+    expect((await subject.outcomeOf(subject.patch())).state).toBe('failed');
+    expect(Date.now() - (subject.calls('poll')[0]?.startedAt ?? Number.NaN)).toBeGreaterThanOrEqual(NEAR_DEADLINE_MS);
+    await subject.settlesAs('ready');
     expect(subject.sent).toBe('PATCH');
   });
 
   it('ends a delete on the broker’s own 404 once that has lasted for settleFor, and never on a router’s', async () => {
-    const subject = await stage('instance', { policy: { settleFor: '1s', poll: { min: '250ms', max: '250ms' } } });
-    await subject.made();
+    const subject = await newSubject('instance', { policy: { settleFor: '1s', poll: { min: '250ms', max: '250ms' } } });
+    await subject.create();
     subject.broker.next('deprovision', QUICK).times(5, 'pollInstance', { status: 404, text: 'no route' });
     subject.broker.always('pollInstance', { status: 404 });
 
-    expect((await subject.end(subject.delete())).state).toBe('succeeded');
+    expect((await subject.outcomeOf(subject.delete())).state).toBe('succeeded');
     expect(Date.now() - (subject.calls('poll')[5]?.startedAt ?? Number.NaN)).toBeGreaterThanOrEqual(1000);
   });
 
   it.for(KINDS)('does not retry a create of the %s that the broker calls failed', async (kind) => {
-    const subject = await stage(kind);
-    subject.broker.next(subject.on.create, FAILS_LATER);
+    const subject = await newSubject(kind);
+    subject.broker.next(subject.endpoints.create, FAILS_LATER);
 
-    expect(await subject.end(subject.put())).toEqual({ state: 'failed', description: 'out of disks' });
-    await subject.rests('failed');
+    expect(await subject.outcomeOf(subject.put())).toEqual({ state: 'failed', description: 'out of disks' });
+    await subject.settlesAs('failed');
     expect([subject.sent, subject.copies]).toEqual(['PUT DELETE', 0]);
   });
 
   it('neither retries nor deletes after an update that the broker calls failed', async () => {
-    const subject = await stage('instance', { policy: { onDoubt: 'resend' } });
-    await subject.made();
+    const subject = await newSubject('instance', { policy: { onDoubt: 'resend' } });
+    await subject.create();
     const body = { state: 'failed', description: 'no', instance_usable: false, update_repeatable: true };
     subject.broker.next('update', MANUAL).next('pollInstance', { body });
 
-    expect(await subject.end(subject.patch())).toEqual(body);
-    await subject.rests('ready');
+    expect(await subject.outcomeOf(subject.patch())).toEqual(body);
+    await subject.settlesAs('ready');
     expect([subject.sent, subject.copies]).toEqual(['PUT PATCH', 1]);
   });
 
   it('lets an asynchronous bind succeed only once the binding is stored', async () => {
-    const subject = await stage('binding');
+    const subject = await newSubject('binding');
     subject.broker.next('bind', QUICK).next('fetchBinding', { status: 500 });
     const fetch = subject.broker.gate('fetchBinding');
     const answer = await subject.put();
@@ -124,18 +133,18 @@ describe.concurrent('polling the broker', () => {
 
     expect((await subject.poll(answer)).json.state).toBe('in progress');
     fetch.release();
-    expect((await subject.end(answer)).state).toBe('succeeded');
+    expect((await subject.outcomeOf(answer)).state).toBe('succeeded');
     const credentials = subject.broker.held(subject.id)[0]?.credentials;
     expect(await subject.put()).toMatchObject({ status: 200, json: { credentials } });
   });
 
   it('removes an asynchronous binding that can never be fetched', async () => {
-    const policy = { retryFor: ROOMY, poll: { min: '1s', max: '1s' } };
-    const subject = await stage('binding', { policy });
+    const policy = { retryFor: NEAR_DEADLINE, poll: { min: '1s', max: '1s' } };
+    const subject = await newSubject('binding', { policy });
     subject.broker.next('bind', QUICK).always('fetchBinding', { status: 500 });
 
-    expect((await subject.end(subject.put())).state).toBe('failed');
-    await subject.rests('failed');
+    expect((await subject.outcomeOf(subject.put())).state).toBe('failed');
+    await subject.settlesAs('failed');
     expect(subject.copies).toBe(0);
   });
 });

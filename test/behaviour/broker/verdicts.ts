@@ -1,6 +1,15 @@
 import { describe, expect, it } from 'vitest';
-import type { Fault } from '../../harness/index.ts';
-import { gaps, KINDS, LEAVES_DOUBT, REFUSES, STUCK, SYNC, until, useStage } from '../../harness/subject.ts';
+import {
+  eventually,
+  type Fault,
+  gaps,
+  HALF_MADE,
+  KINDS,
+  LONG_BACKOFF,
+  REFUSES,
+  SYNC,
+  useSubjects,
+} from '../../harness/index.ts';
 
 const ROUTER_404 = { status: 404, text: '404 Not Found: Requested route does not exist.' };
 
@@ -22,11 +31,11 @@ const IN_DOUBT: Record<string, Fault> = {
 };
 
 describe.concurrent('the verdict on a call', () => {
-  const stage = useStage();
+  const newSubject = useSubjects();
   const brisk = { backoff: { min: '1ms', max: '1ms' }, onDoubt: 'clean-and-fail' };
 
   it('is done on an empty 200 or 201, except for a bind', async () => {
-    const binding = (await stage('instance', { policy: brisk })).newBinding();
+    const binding = (await newSubject('instance', { policy: brisk })).newBinding();
     const { instance, broker } = binding;
     for (const endpoint of ['provision', 'bind'] as const)
       broker.next(endpoint, { apply: true, status: 201, text: '' });
@@ -35,32 +44,32 @@ describe.concurrent('the verdict on a call', () => {
     expect(await instance.put()).toMatchObject({ status: 201, text: '{}' });
     expect(await instance.patch()).toMatchObject({ status: 200, text: '{}' });
     expect((await binding.put(SYNC)).status).toBe(502);
-    await binding.rests('failed');
+    await binding.settlesAs('failed');
     expect(binding.copies).toBe(0);
   });
 
   it('is accepted on an empty 202', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     subject.broker.next('provision', { async: { durationMs: 0 }, text: '' });
 
-    expect((await subject.end(subject.put())).state).toBe('succeeded');
+    expect((await subject.outcomeOf(subject.put())).state).toBe('succeeded');
     expect(subject.sent).toBe('PUT');
   });
 
   describe('not applied', () => {
     it.for(KINDS)('sends the create of the %s again, and deletes nothing', async (kind) => {
-      const subject = await stage(kind, { policy: brisk });
+      const subject = await newSubject(kind, { policy: brisk });
       const faults = kind === 'instance' ? [...NOT_APPLIED, { status: 404 }] : NOT_APPLIED;
-      subject.broker.next(subject.on.create, ...faults);
+      subject.broker.next(subject.endpoints.create, ...faults);
 
-      await subject.made();
+      await subject.create();
       expect([subject.calls('delete'), subject.copies]).toEqual([[], 1]);
       expect(subject.broker.calls().filter((call) => !call.endpoint)).toEqual([]);
     });
 
     it('sends an update and a delete again', async () => {
-      const subject = await stage('instance', { policy: brisk });
-      await subject.made();
+      const subject = await newSubject('instance', { policy: brisk });
+      await subject.create();
       subject.broker.next('update', ...NOT_APPLIED).next('deprovision', ...NOT_APPLIED);
 
       expect([(await subject.patch(SYNC)).status, (await subject.delete(SYNC)).status]).toEqual([200, 200]);
@@ -68,41 +77,41 @@ describe.concurrent('the verdict on a call', () => {
     });
 
     it('covers a broker that is down', async () => {
-      const subject = await stage('instance', { policy: { onDoubt: 'clean-and-fail' } });
+      const subject = await newSubject('instance', { policy: { onDoubt: 'clean-and-fail' } });
       await subject.broker.close();
       const answer = await subject.put();
       await subject.broker.open();
 
-      expect((await subject.end(answer)).state).toBe('succeeded');
+      expect((await subject.outcomeOf(answer)).state).toBe('succeeded');
       expect(subject.sent).toBe('PUT');
     });
 
     it('covers a 404 in JSON while the catalog does not answer', async () => {
-      const subject = await stage('instance', { policy: { settleFor: '1ms' } });
-      await subject.made();
+      const subject = await newSubject('instance', { policy: { settleFor: '1ms' } });
+      await subject.create();
       subject.broker.always('any', { status: 404, body: { message: 'no route' } });
       const answer = await subject.delete();
       await subject.called('delete', 3);
       subject.broker.heal();
 
-      expect([(await subject.end(answer)).state, subject.copies]).toEqual(['succeeded', 0]);
+      expect([(await subject.outcomeOf(answer)).state, subject.copies]).toEqual(['succeeded', 0]);
     });
 
     it('fails at retryFor, with nothing to clean up', async () => {
-      const subject = await stage('instance', { policy: { retryFor: '300ms' } });
+      const subject = await newSubject('instance', { policy: { retryFor: '300ms' } });
       subject.broker.always('provision', { status: 429 });
 
-      expect((await subject.end(subject.put())).state).toBe('failed');
-      await subject.rests('failed');
+      expect((await subject.outcomeOf(subject.put())).state).toBe('failed');
+      await subject.settlesAs('failed');
       expect(subject.calls('delete')).toEqual([]);
     });
 
     it('backs off for longer each time, and for as long as Retry-After says, up to backoff.max', async () => {
-      const subject = await stage('instance', { policy: { backoff: { min: '50ms', max: '400ms' } } });
+      const subject = await newSubject('instance', { policy: { backoff: { min: '50ms', max: '400ms' } } });
       const after = (value: string) => ({ status: 429, headers: { 'retry-after': value } });
       const tomorrow = new Date(Date.now() + 86_400_000).toUTCString();
       subject.broker.next('provision', after('3600'), after(tomorrow), { status: 429 }, { status: 429 });
-      await subject.made();
+      await subject.create();
 
       const waited = gaps(subject.calls('create'));
       for (const [index, leastMs] of [400, 400, 100, 200].entries())
@@ -112,40 +121,40 @@ describe.concurrent('the verdict on a call', () => {
 
   describe('rejected', () => {
     it.for([400, 403, 410, 422])('passes a create’s %i on, and deletes nothing', async (status) => {
-      const subject = await stage('instance');
+      const subject = await newSubject('instance');
       const body = { error: 'No', description: 'no' };
       subject.broker.next('provision', { status, body });
 
       expect(await subject.put()).toMatchObject({ status, json: body });
-      await subject.rests('rejected');
+      await subject.settlesAs('rejected');
       expect(subject.sent).toBe('PUT');
     });
 
     it('passes on the broker’s own 404 to a bind or an update', async () => {
-      const subject = await stage('binding');
+      const subject = await newSubject('binding');
       subject.broker.next('bind', { status: 404 }).next('update', { status: 404, text: '' });
 
       expect([(await subject.put()).status, (await subject.patch()).status]).toEqual([404, 404]);
-      await subject.instance.rests('ready');
+      await subject.instance.settlesAs('ready');
       expect([subject.sent, subject.instance.sent]).toEqual(['PUT', 'PUT PATCH']);
     });
 
     it.for(KINDS)('cleans up the %s if an earlier attempt left doubt', async (kind) => {
-      const subject = await stage(kind, { policy: { onDoubt: 'resend' } });
-      subject.broker.next(subject.on.create, LEAVES_DOUBT, REFUSES);
+      const subject = await newSubject(kind, { policy: { onDoubt: 'resend' } });
+      subject.broker.next(subject.endpoints.create, HALF_MADE, REFUSES);
 
       expect((await subject.put(SYNC)).status).toBe(400);
-      await subject.rests('rejected');
+      await subject.settlesAs('rejected');
       expect(subject.copies).toBe(0);
     });
   });
 
   describe('in doubt', () => {
     it.for(Object.entries(IN_DOUBT))('follows %s, with no wait to settle', async ([, fault]) => {
-      const subject = await stage('instance', { policy: { settleFor: '10m' } });
+      const subject = await newSubject('instance', { policy: { settleFor: '10m' } });
       subject.broker.next('provision', { ...fault, apply: true });
 
-      await subject.made();
+      await subject.create();
       expect([subject.sent, subject.copies]).toEqual(['PUT DELETE PUT', 1]);
     });
 
@@ -156,19 +165,19 @@ describe.concurrent('the verdict on a call', () => {
       ['resend', {}, 200, 'PUT PATCH PATCH'],
       ['resend', { update_repeatable: false, instance_usable: true }, 502, 'PUT PATCH'],
     ] as const)('never deletes for an update, under %s with %j', async ([onDoubt, body, status, sent]) => {
-      const subject = await stage('instance', { policy: { onDoubt } });
-      await subject.made();
+      const subject = await newSubject('instance', { policy: { onDoubt } });
+      await subject.create();
       subject.broker.next('update', { status: 500, body });
 
       expect(await subject.patch(SYNC)).toMatchObject({ status, json: body });
-      await subject.rests('ready');
+      await subject.settlesAs('ready');
       expect([subject.sent, subject.copies]).toEqual([sent, 1]);
     });
 
     it.for(KINDS)('sends the delete of the %s again', async (kind) => {
-      const subject = await stage(kind);
-      await subject.made();
-      subject.broker.next(subject.on.delete, { status: 500 }, { status: 200, text: '<html>' }, LEAVES_DOUBT);
+      const subject = await newSubject(kind);
+      await subject.create();
+      subject.broker.next(subject.endpoints.delete, { status: 500 }, { status: 200, text: '<html>' }, HALF_MADE);
 
       expect((await subject.delete(SYNC)).status).toBe(200);
       expect([subject.calls('delete').length, subject.copies]).toEqual([4, 0]);
@@ -177,21 +186,21 @@ describe.concurrent('the verdict on a call', () => {
 
   describe('the broker’s own 404 to a delete', () => {
     it.for(KINDS)('means that the %s is gone if it lasts for settleFor', async (kind) => {
-      const subject = await stage(kind, { policy: { settleFor: '300ms' } });
-      await subject.made();
-      subject.broker.always(subject.on.delete, { status: 404 });
+      const subject = await newSubject(kind, { policy: { settleFor: '300ms' } });
+      await subject.create();
+      subject.broker.always(subject.endpoints.delete, { status: 404 });
 
       expect((await subject.delete(SYNC)).status).toBe(200);
       expect(gaps(subject.calls('delete'))[0]).toBeGreaterThanOrEqual(300);
     });
 
     it('means nothing sooner', async () => {
-      const subject = await stage('instance', { policy: { settleFor: '10m', ...STUCK } });
-      await subject.made();
+      const subject = await newSubject('instance', { policy: { settleFor: '10m', ...LONG_BACKOFF } });
+      await subject.create();
       subject.broker.always('deprovision', { status: 404 });
       const answer = await subject.delete();
 
-      await until(async () => expect((await subject.poll(answer)).json.description).toContain('404'));
+      await eventually(async () => expect((await subject.poll(answer)).json.description).toContain('404'));
       expect(await subject.state()).toBe('deleting');
     });
   });

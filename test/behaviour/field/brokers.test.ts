@@ -1,16 +1,26 @@
 import { describe, it } from 'vitest';
 import { importAll } from '../../../operator/import.ts';
-import { demoCatalog, eventually, type Fault, OTHER_PLAN_ID, PLAN_ID, SERVICE_ID } from '../../harness/index.ts';
+import {
+  demoCatalog,
+  eventually,
+  type Fault,
+  LONG_BACKOFF,
+  OTHER_PLAN_ID,
+  PLAN_ID,
+  SERVICE_ID,
+  SYNC,
+  settingsOf,
+  settled,
+  usePatientScenes,
+} from '../../harness/index.ts';
 import { issue } from '../../unit/broker/certificates.ts';
-import { settingsOf, settled, usePatientScenes } from './stage.ts';
 
 // Faults that users have reported of real brokers, each widened to its kind.
 
 const scene = usePatientScenes();
-const SYNC = { acceptsIncomplete: false };
 const NOT_RETRIEVABLE = demoCatalog({ instances_retrievable: false, bindings_retrievable: false });
 /** No second attempt comes while the test runs. */
-const DORMANT = { backoff: { min: '10m', max: '10m' }, settleFor: '10m', retryFor: '1h' };
+const DORMANT = { ...LONG_BACKOFF, settleFor: '10m', retryFor: '1h' };
 const NO_ROUTE: Fault = { status: 404, text: "404 Not Found: Requested route ('broker.internal') does not exist." };
 
 describe.concurrent('a broker that takes minutes to answer', () => {

@@ -1,8 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import { describe, it } from 'vitest';
 import { BINDING_PREFIX, resourceKey } from '../../../functions/store/keys.ts';
-import { demoCatalog, eventually, PLAN_ID, recordIn, SERVICE_ID } from '../../harness/index.ts';
-import { settingsOf, settled, usePatientScenes } from '../field/stage.ts';
+import {
+  demoCatalog,
+  eventually,
+  PLAN_ID,
+  recordIn,
+  SERVICE_ID,
+  settingsOf,
+  settled,
+  usePatientScenes,
+} from '../../harness/index.ts';
 import { seedBindings } from './many-bindings.ts';
 import { drippingReply, flood, floodingReply, upload } from './streams.ts';
 

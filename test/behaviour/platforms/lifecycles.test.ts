@@ -1,6 +1,13 @@
 import { describe, type ExpectStatic, it } from 'vitest';
-import { type Endpoint, PlatformClient, type SceneOptions, startBroker } from '../../harness/index.ts';
-import { settingsOf, settled, usePatientScenes } from '../field/stage.ts';
+import {
+  type Endpoint,
+  PlatformClient,
+  type SceneOptions,
+  settingsOf,
+  settled,
+  startBroker,
+  usePatientScenes,
+} from '../../harness/index.ts';
 import { ModelPlatform, type Outcome } from './model-platform.ts';
 import { CLOUD_FOUNDRY, EDEN, KORIFI, PROFILES, type Profile, SERVICE_CATALOG, SERVICE_MANAGER } from './profiles.ts';
 

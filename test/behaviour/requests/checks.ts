@@ -1,6 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { Guard, PlatformClient } from '../../harness/index.ts';
-import { SYNC, statuses } from '../../harness/subject.ts';
+import { Guard, PlatformClient, SYNC, statuses } from '../../harness/index.ts';
 
 describe.concurrent('routes and checks', () => {
   let guard: Guard;

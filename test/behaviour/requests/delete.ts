@@ -3,50 +3,50 @@ import {
   BUSY,
   FAILS_LATER,
   KINDS,
+  LONG_BACKOFF,
   MANUAL,
+  NEAR_DEADLINE,
   REFUSES,
-  ROOMY,
-  STUCK,
   SYNC,
   statuses,
-  useStage,
-} from '../../harness/subject.ts';
+  useSubjects,
+} from '../../harness/index.ts';
 
 describe.concurrent('a DELETE', () => {
-  const stage = useStage();
+  const newSubject = useSubjects();
 
   describe.for(KINDS)('of the %s', (kind) => {
     it.for([200, 204, 410])('is 200 when the broker says %i, and 410 from then on', async (status) => {
-      const subject = await stage(kind);
-      await subject.made();
-      subject.broker.next(subject.on.delete, { apply: true, status, text: '' });
+      const subject = await newSubject(kind);
+      await subject.create();
+      subject.broker.next(subject.endpoints.delete, { apply: true, status, text: '' });
 
       expect(await subject.delete()).toMatchObject({ status: 200, text: '{}' });
       expect(await subject.delete()).toMatchObject({ status: 410, text: '{}' });
-      await subject.rests('deleted');
+      await subject.settlesAs('deleted');
       expect(subject.sent).toBe('PUT DELETE');
     });
 
     it('joins a running delete, which keeps a PUT out', async () => {
-      const subject = await stage(kind);
-      await subject.made();
-      subject.broker.next(subject.on.delete, MANUAL);
+      const subject = await newSubject(kind);
+      await subject.create();
+      subject.broker.next(subject.endpoints.delete, MANUAL);
       const first = await subject.delete();
 
       expect(await subject.delete()).toMatchObject({ status: 202, json: first.json });
       expect(await subject.put()).toMatchObject(BUSY);
       subject.broker.finish(subject.id);
-      expect((await subject.end(first)).state).toBe('succeeded');
+      expect((await subject.outcomeOf(first)).state).toBe('succeeded');
       expect([subject.sent, subject.copies]).toEqual(['PUT DELETE', 0]);
     });
 
     it('joins a delete that failed after its 202, until a poll has reported that', async () => {
-      const subject = await stage(kind);
-      await subject.made();
-      subject.broker.next(subject.on.delete, MANUAL);
+      const subject = await newSubject(kind);
+      await subject.create();
+      subject.broker.next(subject.endpoints.delete, MANUAL);
       const first = await subject.delete();
       subject.broker.finish(subject.id, 'failed');
-      await subject.rests('ready');
+      await subject.settlesAs('ready');
 
       expect(await subject.delete()).toMatchObject({ status: 202, json: first.json });
       expect(subject.sent).toBe('PUT DELETE');
@@ -56,8 +56,8 @@ describe.concurrent('a DELETE', () => {
     });
 
     it('takes over from a create, once the call in flight has ended', async () => {
-      const subject = await stage(kind);
-      const create = subject.broker.gate(subject.on.create);
+      const subject = await newSubject(kind);
+      const create = subject.broker.gate(subject.endpoints.create);
       const put = subject.put(SYNC);
       await create.reached;
       const deleting = subject.delete(SYNC);
@@ -67,35 +67,35 @@ describe.concurrent('a DELETE', () => {
       expect(subject.sent).toBe('PUT');
       create.release();
       expect((await deleting).status).toBe(200);
-      await subject.rests('deleted');
+      await subject.settlesAs('deleted');
       expect([subject.copies, subject.broker.peak()]).toEqual([0, 1]);
     });
 
     it('takes over from a create that is backing off, which polls as failed', async () => {
-      const subject = await stage(kind, { policy: STUCK });
-      subject.broker.next(subject.on.create, { status: 429 });
+      const subject = await newSubject(kind, { policy: LONG_BACKOFF });
+      subject.broker.next(subject.endpoints.create, { status: 429 });
       const create = await subject.put();
 
       expect((await subject.delete(SYNC)).status).toBe(200);
-      await subject.rests('deleted');
-      expect((await subject.end(create)).state).toBe('failed');
+      await subject.settlesAs('deleted');
+      expect((await subject.outcomeOf(create)).state).toBe('failed');
       expect(subject.sent).toBe('PUT DELETE');
     });
 
     it('takes over from a create that is being polled', async () => {
-      const subject = await stage(kind);
-      subject.broker.next(subject.on.create, MANUAL);
+      const subject = await newSubject(kind);
+      subject.broker.next(subject.endpoints.create, MANUAL);
       const create = await subject.put();
 
       expect((await subject.delete(SYNC)).status).toBe(200);
-      await subject.rests('deleted');
-      expect([(await subject.end(create)).state, subject.copies]).toEqual(['failed', 0]);
+      await subject.settlesAs('deleted');
+      expect([(await subject.outcomeOf(create)).state, subject.copies]).toEqual(['failed', 0]);
     });
 
     it('takes over from a clean-up, once its call has ended', async () => {
-      const subject = await stage(kind);
-      subject.broker.next(subject.on.create, FAILS_LATER);
-      const cleanUp = subject.broker.gate(subject.on.delete, REFUSES);
+      const subject = await newSubject(kind);
+      subject.broker.next(subject.endpoints.create, FAILS_LATER);
+      const cleanUp = subject.broker.gate(subject.endpoints.delete, REFUSES);
       await subject.put();
       await cleanUp.reached;
       const deleting = subject.delete(SYNC);
@@ -107,38 +107,38 @@ describe.concurrent('a DELETE', () => {
     });
 
     it('that is rejected is passed on, and leaves things as they were', async () => {
-      const subject = await stage(kind);
-      const made = await subject.made();
-      subject.broker.next(subject.on.delete, REFUSES);
+      const subject = await newSubject(kind);
+      const made = await subject.create();
+      subject.broker.next(subject.endpoints.delete, REFUSES);
 
       expect(await subject.delete()).toMatchObject({ status: 400, json: REFUSES.body });
-      await subject.rests('ready');
+      await subject.settlesAs('ready');
       expect(await subject.put()).toMatchObject({ status: 200, json: made.json });
       expect([subject.sent, subject.copies]).toEqual(['PUT DELETE', 1]);
     });
 
     it('that runs out of time is not followed by another, since people may still use it', async () => {
-      const subject = await stage(kind, { policy: { retryFor: ROOMY, ...STUCK } });
-      await subject.made();
-      subject.broker.always(subject.on.delete, { status: 500 });
+      const subject = await newSubject(kind, { policy: { retryFor: NEAR_DEADLINE, ...LONG_BACKOFF } });
+      await subject.create();
+      subject.broker.always(subject.endpoints.delete, { status: 500 });
 
-      expect((await subject.end(subject.delete())).state).toBe('failed');
-      await subject.rests('ready');
+      expect((await subject.outcomeOf(subject.delete())).state).toBe('failed');
+      await subject.settlesAs('ready');
       expect([subject.sent, subject.copies]).toEqual(['PUT DELETE', 1]);
     });
   });
 
   it('ends a leak, if the broker confirms it', async () => {
-    const subject = await stage('instance', { policy: { cleanFor: '100ms' } });
+    const subject = await newSubject('instance', { policy: { cleanFor: '100ms' } });
     subject.broker.next('provision', FAILS_LATER).always('deprovision', REFUSES);
     await subject.put();
-    await subject.rests('leaked');
+    await subject.settlesAs('leaked');
     const refused = await subject.delete();
-    await subject.rests('leaked');
+    await subject.settlesAs('leaked');
     subject.broker.heal();
 
     expect(statuses([refused, await subject.delete()])).toEqual([400, 200]);
-    await subject.rests('deleted');
+    await subject.settlesAs('deleted');
     expect(subject.copies).toBe(0);
   });
 });

@@ -1,27 +1,27 @@
 import { describe, expect, it } from 'vitest';
-import { OTHER_PLAN_ID } from '../../harness/index.ts';
 import {
   BUSY,
   DIFFERENT,
+  eventually,
   FAILS_LATER,
+  HALF_MADE,
   KINDS,
-  LEAVES_DOUBT,
   MANUAL,
   many,
+  OTHER_PLAN_ID,
   REFUSES,
   SYNC,
   statuses,
-  until,
-  useStage,
-} from '../../harness/subject.ts';
+  useSubjects,
+} from '../../harness/index.ts';
 
 describe.concurrent('a PUT', () => {
-  const stage = useStage();
+  const newSubject = useSubjects();
 
   describe.for(KINDS)('for the %s', (kind) => {
     it('creates it, replays the reply, refuses a different one, and creates it anew once deleted', async () => {
-      const subject = await stage(kind);
-      const first = await subject.made();
+      const subject = await newSubject(kind);
+      const first = await subject.create();
 
       expect(Object.keys(first.json)).toEqual([kind === 'binding' ? 'credentials' : 'dashboard_url']);
       expect(await subject.put()).toMatchObject({ status: 200, json: first.json });
@@ -32,15 +32,15 @@ describe.concurrent('a PUT', () => {
     });
 
     it('is 200 if the broker said 200', async () => {
-      const subject = await stage(kind);
-      subject.broker.next(subject.on.create, { apply: true, status: 200 });
+      const subject = await newSubject(kind);
+      subject.broker.next(subject.endpoints.create, { apply: true, status: 200 });
 
       expect((await subject.put()).status).toBe(200);
     });
 
     it.for([410, 200, 400])('is refused after a DELETE that overtook it and was answered %i', async (status) => {
-      const subject = await stage(kind, { policy: { settleFor: '10m' } });
-      subject.broker.next(subject.on.delete, { status });
+      const subject = await newSubject(kind, { policy: { settleFor: '10m' } });
+      subject.broker.next(subject.endpoints.delete, { status });
 
       expect((await subject.delete()).status).toBe(status);
       expect(await subject.put()).toMatchObject(BUSY);
@@ -48,16 +48,16 @@ describe.concurrent('a PUT', () => {
     });
 
     it('goes ahead once such a DELETE is settleFor old', async () => {
-      const subject = await stage(kind);
+      const subject = await newSubject(kind);
       await subject.delete();
 
-      await until(async () => expect((await subject.put()).status).toBe(201));
+      await eventually(async () => expect((await subject.put()).status).toBe(201));
       expect(subject.sent).toBe('DELETE PUT');
     });
 
     it('joins a running create, with the same operation or at its end', async () => {
-      const subject = await stage(kind);
-      subject.broker.next(subject.on.create, MANUAL);
+      const subject = await newSubject(kind);
+      subject.broker.next(subject.endpoints.create, MANUAL);
       const first = await subject.put();
       const waiting = subject.put(SYNC);
 
@@ -70,9 +70,9 @@ describe.concurrent('a PUT', () => {
     });
 
     it('polls as failed after a failure, until a DELETE comes', async () => {
-      const subject = await stage(kind, { policy: { replayWindow: '1ms' } });
-      subject.broker.next(subject.on.create, FAILS_LATER);
-      const cleanUp = subject.broker.gate(subject.on.delete);
+      const subject = await newSubject(kind, { policy: { replayWindow: '1ms' } });
+      subject.broker.next(subject.endpoints.create, FAILS_LATER);
+      const cleanUp = subject.broker.gate(subject.endpoints.delete);
       const first = await subject.put();
       await cleanUp.reached;
       const again = { status: 202, json: { operation: first.json.operation } };
@@ -81,11 +81,11 @@ describe.concurrent('a PUT', () => {
       expect((await subject.put(SYNC)).status).toBe(502);
       expect(await subject.put(DIFFERENT)).toMatchObject(BUSY);
       cleanUp.release();
-      await subject.rests('failed');
+      await subject.settlesAs('failed');
       expect(await subject.put()).toMatchObject(again);
-      expect((await subject.end(first)).state).toBe('failed');
+      expect((await subject.outcomeOf(first)).state).toBe('failed');
       await subject.delete();
-      await subject.rests('deleted');
+      await subject.settlesAs('deleted');
       expect((await subject.put()).status).toBe(201);
     });
 
@@ -94,20 +94,20 @@ describe.concurrent('a PUT', () => {
       ['the same, after replayWindow', '1ms', SYNC, 201],
       ['a different one', '10m', DIFFERENT, 201],
     ] as const)('after a failure that was cleaned up: %s', async ([, replayWindow, again, status]) => {
-      const subject = await stage(kind, { policy: { replayWindow, onDoubt: 'clean-and-fail' } });
-      subject.broker.next(subject.on.create, LEAVES_DOUBT);
+      const subject = await newSubject(kind, { policy: { replayWindow, onDoubt: 'clean-and-fail' } });
+      subject.broker.next(subject.endpoints.create, HALF_MADE);
       expect((await subject.put(SYNC)).status).toBe(502);
-      await subject.rests('failed');
+      await subject.settlesAs('failed');
 
       expect((await subject.put(again)).status).toBe(status);
       expect(subject.copies).toBe(status === 201 ? 1 : 0);
     });
 
     it('never creates anew over a leak', async () => {
-      const subject = await stage(kind, { policy: { replayWindow: '1ms', cleanFor: '100ms' } });
-      subject.broker.next(subject.on.create, FAILS_LATER).always(subject.on.delete, REFUSES);
+      const subject = await newSubject(kind, { policy: { replayWindow: '1ms', cleanFor: '100ms' } });
+      subject.broker.next(subject.endpoints.create, FAILS_LATER).always(subject.endpoints.delete, REFUSES);
       const first = await subject.put();
-      await subject.rests('leaked');
+      await subject.settlesAs('leaked');
 
       expect(await subject.put()).toMatchObject({ status: 202, json: { operation: first.json.operation } });
       expect((await subject.poll(first)).json.state).toBe('failed');
@@ -116,8 +116,8 @@ describe.concurrent('a PUT', () => {
     });
 
     it('that was rejected is replayed to the same request only, and its DELETE reaches the broker', async () => {
-      const subject = await stage(kind, { policy: { replayWindow: '10m' } });
-      subject.broker.always(subject.on.create, REFUSES);
+      const subject = await newSubject(kind, { policy: { replayWindow: '10m' } });
+      subject.broker.always(subject.endpoints.create, REFUSES);
       const rejection = { status: 400, json: REFUSES.body };
 
       expect([await subject.put(), await subject.put()]).toMatchObject([rejection, rejection]);
@@ -125,22 +125,22 @@ describe.concurrent('a PUT', () => {
       expect(subject.sent).toBe('PUT');
       await subject.put(SYNC);
       await subject.put({ ...SYNC, ...DIFFERENT });
-      await subject.rests('rejected');
+      await subject.settlesAs('rejected');
       expect((await subject.delete()).status).toBe(410);
       expect(subject.sent).toBe('PUT PUT PUT DELETE');
     });
 
     it('that was rejected is sent again after replayWindow', async () => {
-      const subject = await stage(kind, { policy: { replayWindow: '50ms' } });
-      subject.broker.next(subject.on.create, REFUSES);
+      const subject = await newSubject(kind, { policy: { replayWindow: '50ms' } });
+      subject.broker.next(subject.endpoints.create, REFUSES);
 
       expect((await subject.put()).status).toBe(400);
-      await until(async () => expect((await subject.put()).status).toBe(201));
+      await eventually(async () => expect((await subject.put()).status).toBe(201));
     });
   });
 
   it('sent many times at once makes one binding, whose credentials every copy gets', async () => {
-    const subject = await stage('binding');
+    const subject = await newSubject('binding');
 
     const answers = await many(12, () => subject.put(SYNC));
 
@@ -150,7 +150,7 @@ describe.concurrent('a PUT', () => {
   });
 
   it('that races different ones wins alone', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
 
     const answers = await Promise.all([1, 2, 3, 4].map((size) => subject.put({ body: { parameters: { size } } })));
 
@@ -159,16 +159,16 @@ describe.concurrent('a PUT', () => {
   });
 
   it('is still the same after an update', async () => {
-    const subject = await stage('instance');
-    const first = await subject.made();
+    const subject = await newSubject('instance');
+    const first = await subject.create();
     await subject.patch({ body: { plan_id: OTHER_PLAN_ID } });
 
     expect(await subject.put()).toMatchObject({ status: 200, json: first.json });
   });
 
   it('that differs by lacking a required field is 400', async () => {
-    const subject = await stage('instance');
-    await subject.made();
+    const subject = await newSubject('instance');
+    await subject.create();
 
     expect((await subject.put({ body: { space_guid: undefined } })).status).toBe(400);
   });
@@ -176,10 +176,10 @@ describe.concurrent('a PUT', () => {
 
 // Alone, or it would starve the tests beside it.
 describe('a PUT in a crowd', () => {
-  const stage = useStage();
+  const newSubject = useSubjects();
 
   it('sent 200 times at once makes one instance', async () => {
-    const subject = await stage('instance', { platform: { answerWithin: '50s' } });
+    const subject = await newSubject('instance', { platform: { answerWithin: '50s' } });
 
     const answers = await many(200, () => subject.put(SYNC));
 

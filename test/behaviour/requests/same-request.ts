@@ -1,16 +1,15 @@
 import { describe, expect, it } from 'vitest';
-import { OTHER_PLAN_ID } from '../../harness/index.ts';
-import { KINDS, MANUAL, useStage } from '../../harness/subject.ts';
+import { KINDS, MANUAL, OTHER_PLAN_ID, useSubjects } from '../../harness/index.ts';
 
 const IDS = '"service_id":"demo-service","plan_id":"small","organization_guid":"o","space_guid":"s"';
 
 describe.concurrent('the same request', () => {
-  const stage = useStage();
-  const elsewhere = useStage();
+  const newSubject = useSubjects();
+  const elsewhere = useSubjects();
 
   it.for(KINDS)('is told from a different one by the fields that identify the %s', async (kind) => {
-    const subject = await stage(kind);
-    await subject.made();
+    const subject = await newSubject(kind);
+    await subject.create();
     const different = {
       service_id: 'another',
       plan_id: OTHER_PLAN_ID,
@@ -38,7 +37,7 @@ describe.concurrent('the same request', () => {
   });
 
   it('ignores key order and white space, compares numbers exactly, and sends the body byte for byte', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     const put = async (parameters: string) =>
       (await subject.put({ text: `{${IDS},"parameters":${parameters}}` })).status;
     const text = `{ "parameters" : {"b":[1,2],\n\t"a":9007199254740993, "é":"\\u00e9"}, ${IDS} }\n`;
@@ -52,8 +51,8 @@ describe.concurrent('the same request', () => {
   });
 
   it('includes the context for an update', async () => {
-    const subject = await stage('instance');
-    await subject.made();
+    const subject = await newSubject('instance');
+    await subject.create();
     subject.broker.next('update', MANUAL);
     const named = (name: string) => subject.patch({ body: { context: { instance_name: name } } });
     await named('first');
@@ -63,8 +62,8 @@ describe.concurrent('the same request', () => {
   });
 
   it('has another fingerprint under another guard’s key', async () => {
-    const subjects = [await stage('instance'), await elsewhere('instance')];
-    for (const subject of subjects) await subject.made();
+    const subjects = [await newSubject('instance'), await elsewhere('instance')];
+    for (const subject of subjects) await subject.create();
 
     const [here, there] = await Promise.all(subjects.map((subject) => subject.record()));
     expect(here?.creation?.fingerprint).not.toBe(there?.creation?.fingerprint);

@@ -1,35 +1,44 @@
 import { describe, expect, it } from 'vitest';
 import { abandon, resolve } from '../../../functions/lifecycle/index.ts';
-import { OTHER_PLAN_ID } from '../../harness/index.ts';
-import { BUSY, LEAVES_DOUBT, MANUAL, REFUSES, type Subject, SYNC, until, useStage } from '../../harness/subject.ts';
+import {
+  BUSY,
+  eventually,
+  HALF_MADE,
+  MANUAL,
+  OTHER_PLAN_ID,
+  REFUSES,
+  type Subject,
+  SYNC,
+  useSubjects,
+} from '../../harness/index.ts';
 
 function order({ broker }: Subject) {
   return broker.calls('changing').flatMap((call) => (call.method === 'DELETE' ? [call.endpoint] : []));
 }
 
 describe.concurrent('a deprovision with bindings left', () => {
-  const stage = useStage();
+  const newSubject = useSubjects();
 
   async function bound(bindingsOnDeprovision: string) {
-    const binding = await stage('binding', { policy: { bindingsOnDeprovision } });
-    await binding.made();
+    const binding = await newSubject('binding', { policy: { bindingsOnDeprovision } });
+    await binding.create();
     return { binding, instance: binding.instance, broker: binding.broker };
   }
 
   it('unbind-after deletes them once the deprovision has succeeded, and nobody else’s', async () => {
     const { binding, instance, broker } = await bound('unbind-after');
     const [second, neighbour] = [instance.newBinding(), instance.newInstance()];
-    await Promise.all([second.made(), neighbour.made()]);
-    const neighbours = await neighbour.newBinding().made();
+    await Promise.all([second.create(), neighbour.create()]);
+    const neighbours = await neighbour.newBinding().create();
     broker.next('deprovision', MANUAL);
     const deprovision = await instance.delete();
     await instance.called('poll', 2);
 
     expect(order(instance)).toEqual(['deprovision']);
     broker.finish(instance.id);
-    expect((await instance.end(deprovision)).state).toBe('succeeded');
-    await instance.rests('deleted');
-    await Promise.all([binding.rests('deleted'), second.rests('deleted')]);
+    expect((await instance.outcomeOf(deprovision)).state).toBe('succeeded');
+    await instance.settlesAs('deleted');
+    await Promise.all([binding.settlesAs('deleted'), second.settlesAs('deleted')]);
     expect(broker.held().map((copy) => copy.bindingId)).toEqual([undefined, neighbours.bindingId]);
     expect((await binding.delete()).status).toBe(410);
   });
@@ -51,8 +60,8 @@ describe.concurrent('a deprovision with bindings left', () => {
     broker.next('deprovision', fault);
     await instance.delete();
 
-    await instance.rests('ready');
-    await binding.rests('ready');
+    await instance.settlesAs('ready');
+    await binding.settlesAs('ready');
     expect([order(instance), broker.held().length]).toEqual([['deprovision'], 2]);
   });
 
@@ -65,7 +74,7 @@ describe.concurrent('a deprovision with bindings left', () => {
     expect(instance.sent).toBe('PUT');
     broker.finish(binding.id);
     await deleting;
-    await instance.rests('deleted');
+    await instance.settlesAs('deleted');
     expect([order(instance).at(-1), broker.held()]).toEqual(['deprovision', []]);
   });
 
@@ -82,8 +91,8 @@ describe.concurrent('a deprovision with bindings left', () => {
     broker.always('unbind', REFUSES);
 
     expect((await instance.delete(SYNC)).status).toBe(502);
-    await instance.rests('ready');
-    await binding.rests('ready');
+    await instance.settlesAs('ready');
+    await binding.settlesAs('ready');
     expect(order(instance)).toEqual(['unbind']);
   });
 
@@ -92,8 +101,8 @@ describe.concurrent('a deprovision with bindings left', () => {
     ['is refused', REFUSES],
   ] as const)('unbind-first sends the deprovision after an unbind of what a failed bind left %s', async ([, fault]) => {
     const policy = { bindingsOnDeprovision: 'unbind-first', onDoubt: 'clean-and-fail', cleanup: 'on-delete' };
-    const binding = await stage('binding', { policy });
-    binding.broker.next('bind', LEAVES_DOUBT).next('unbind', fault);
+    const binding = await newSubject('binding', { policy });
+    binding.broker.next('bind', HALF_MADE).next('unbind', fault);
     await binding.put(SYNC);
 
     expect((await binding.instance.delete(SYNC)).status).toBe(200);
@@ -104,13 +113,13 @@ describe.concurrent('a deprovision with bindings left', () => {
 
   it('unbind-first is not held up by a failed bind whose unbind keeps failing', async () => {
     const policy = { bindingsOnDeprovision: 'unbind-first', onDoubt: 'clean-and-fail' };
-    const binding = await stage('binding', { policy });
+    const binding = await newSubject('binding', { policy });
     binding.broker.next('bind', { status: 500 }).always('unbind', { status: 500 });
     await binding.put(SYNC);
 
     expect((await binding.instance.delete(SYNC)).status).toBe(200);
     binding.broker.heal();
-    await binding.rests('deleted');
+    await binding.settlesAs('deleted');
     expect((await binding.poll()).json.state).toBe('failed');
   });
 
@@ -118,8 +127,8 @@ describe.concurrent('a deprovision with bindings left', () => {
     ['unbind-first', ['unbind', 'deprovision']],
     ['unbind-after', ['deprovision', 'unbind']],
   ] as const)('%s follows the plan that the instance has now', async ([bindingsOnDeprovision, sent]) => {
-    const binding = await stage('binding', { broker: { plans: { [OTHER_PLAN_ID]: { bindingsOnDeprovision } } } });
-    await binding.made();
+    const binding = await newSubject('binding', { broker: { plans: { [OTHER_PLAN_ID]: { bindingsOnDeprovision } } } });
+    await binding.create();
     await binding.instance.patch({ body: { plan_id: OTHER_PLAN_ID } });
 
     expect((await binding.instance.delete({ ...SYNC, query: { plan_id: OTHER_PLAN_ID } })).status).toBe(200);
@@ -135,8 +144,8 @@ describe.concurrent('a deprovision with bindings left', () => {
 
     expect(await instance.put()).toMatchObject(BUSY);
     await instance.delete();
-    await Promise.all([instance.rests('deleted'), binding.reaches('deleted')]);
-    await instance.made();
+    await Promise.all([instance.settlesAs('deleted'), binding.reaches('deleted')]);
+    await instance.create();
   });
 
   it('block answers 422 and names them, until they are unbound', async () => {
@@ -147,14 +156,14 @@ describe.concurrent('a deprovision with bindings left', () => {
       422,
       expect.stringContaining(`${binding.id.bindingId}`),
     ]);
-    await instance.rests('ready');
+    await instance.settlesAs('ready');
     expect(order(instance)).toEqual([]);
     await binding.delete();
     expect((await instance.delete()).status).toBe(200);
   });
 
   it.for(['unbind-after', 'unbind-first'])('%s removes a binding whose bind was in flight', async (mode) => {
-    const binding = await stage('binding', { policy: { bindingsOnDeprovision: mode } });
+    const binding = await newSubject('binding', { policy: { bindingsOnDeprovision: mode } });
     let answer = () => {};
     binding.broker.next('bind', {
       answerAfter: new Promise<void>((resolve) => {
@@ -168,14 +177,14 @@ describe.concurrent('a deprovision with bindings left', () => {
     answer();
 
     expect([(await deleting).status, (await bind).status]).toEqual([200, 502]);
-    await binding.rests('deleted');
+    await binding.settlesAs('deleted');
     expect([binding.broker.held(), binding.broker.peak()]).toEqual([[], 1]);
   });
 
   it('block counts a bind that is in flight', async () => {
-    const binding = await stage('binding', { policy: { bindingsOnDeprovision: 'block' } });
+    const binding = await newSubject('binding', { policy: { bindingsOnDeprovision: 'block' } });
     const bind = binding.broker.gate('bind');
-    const made = binding.made();
+    const made = binding.create();
     await bind.reached;
 
     expect((await binding.instance.delete()).status).toBe(422);
@@ -185,7 +194,7 @@ describe.concurrent('a deprovision with bindings left', () => {
   });
 
   it('stops a bind between two attempts', async () => {
-    const binding = await stage('binding');
+    const binding = await newSubject('binding');
     const [bind, deprovision] = [binding.broker.gate('bind', { status: 429 }), binding.broker.gate('deprovision')];
     const put = binding.put(SYNC);
     await bind.reached;
@@ -199,7 +208,7 @@ describe.concurrent('a deprovision with bindings left', () => {
   });
 
   it.for(['unbind-after', 'unbind-first', 'block'])('%s lets no racing bind outlive the instance', async (mode) => {
-    const first = await stage('binding', { policy: { bindingsOnDeprovision: mode } });
+    const first = await newSubject('binding', { policy: { bindingsOnDeprovision: mode } });
     const { instance, broker } = first;
     const bindings = [first, first.newBinding(), first.newBinding()];
 
@@ -211,7 +220,7 @@ describe.concurrent('a deprovision with bindings left', () => {
 
     if (mode === 'block' && deleted.status === 422) return expect(order(instance)).toEqual([]);
     expect(deleted.status).toBe(200);
-    await until(() => expect(broker.held()).toEqual([]));
-    for (const binding of bindings) await until(async () => expect(await binding.state()).not.toBe('ready'));
+    await eventually(() => expect(broker.held()).toEqual([]));
+    for (const binding of bindings) await eventually(async () => expect(await binding.state()).not.toBe('ready'));
   });
 });

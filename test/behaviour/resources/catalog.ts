@@ -1,6 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { demoCatalog, OTHER_PLAN_ID, PLAN_ID } from '../../harness/index.ts';
-import { SYNC, statuses, useStage } from '../../harness/subject.ts';
+import { demoCatalog, OTHER_PLAN_ID, PLAN_ID, SYNC, statuses, useSubjects } from '../../harness/index.ts';
 
 const STALE = 'x-osb-guard-stale';
 const ON_OTHER_PLAN = { body: { plan_id: OTHER_PLAN_ID } };
@@ -10,10 +9,10 @@ function offering(...ids: string[]) {
 }
 
 describe.concurrent('the catalog', () => {
-  const stage = useStage();
+  const newSubject = useSubjects();
 
   it('is fetched live and served unchanged', async () => {
-    const { broker, platform } = await stage('instance');
+    const { broker, platform } = await newSubject('instance');
     await platform.catalog();
     broker.catalog = { ...demoCatalog({ metadata: { nothing: null, empty: '' } }), vendor: [1] };
 
@@ -23,7 +22,7 @@ describe.concurrent('the catalog', () => {
   });
 
   it('is the last good copy while the broker fails or sends something else', async () => {
-    const { broker, platform } = await stage('instance');
+    const { broker, platform } = await newSubject('instance');
     await platform.catalog();
     const faults = [{ status: 500 }, { status: 401 }, { drop: true }, { text: '<html>' }, { body: { services: 1 } }];
 
@@ -40,7 +39,7 @@ describe.concurrent('the catalog', () => {
   });
 
   it('is the last good copy while the broker is slow', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     await subject.platform.catalog();
     subject.broker.always('catalog', { afterHangUp: true });
     subject.answerWithin(300);
@@ -49,7 +48,7 @@ describe.concurrent('the catalog', () => {
   });
 
   it('gives the broker’s reason where there is no copy, and keeps it out of the log', async () => {
-    const { broker, platform, scene } = await stage('instance');
+    const { broker, platform, scene } = await newSubject('instance');
     broker.always('catalog', { status: 412, body: { description: 'needs 2.99' } });
 
     expect((await platform.catalog()).json.description).toMatch(/412.*needs 2\.99$/);
@@ -57,34 +56,34 @@ describe.concurrent('the catalog', () => {
   });
 
   it('is 502 with no copy, and requests go ahead without it', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     subject.broker.always('catalog', { status: 500 });
 
     expect(statuses([await subject.platform.catalog(), await subject.put()])).toEqual([502, 201]);
   });
 
   it('is not waited for longer than half of answerWithin', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     subject.broker.always('catalog', { afterHangUp: true });
     subject.answerWithin(600);
 
     expect([201, 202]).toContain((await subject.put()).status);
-    await subject.rests('ready');
+    await subject.settlesAs('ready');
   });
 
   it('hides plans from a platform, which can’t provision or move to them', async () => {
-    const subject = await stage('instance', { platform: { plans: [PLAN_ID] } });
+    const subject = await newSubject('instance', { platform: { plans: [PLAN_ID] } });
 
     expect((await subject.platform.catalog()).json).toEqual(offering(PLAN_ID));
     expect((await subject.put(ON_OTHER_PLAN)).status).toBe(400);
-    await subject.made();
+    await subject.create();
     expect((await subject.patch(ON_OTHER_PLAN)).status).toBe(400);
     expect(subject.sent).toBe('PUT');
   });
 
   it('lets other work on a hidden plan go on', async () => {
-    const subject = await stage('instance', { platform: { plans: [OTHER_PLAN_ID] } });
-    await subject.imported();
+    const subject = await newSubject('instance', { platform: { plans: [OTHER_PLAN_ID] } });
+    await subject.import();
 
     const answers = [await subject.patch(), await subject.newBinding().put(SYNC), await subject.delete()];
 
@@ -92,8 +91,8 @@ describe.concurrent('the catalog', () => {
   });
 
   it('refuses a removed plan to new instances, and to nothing else', async () => {
-    const subject = await stage('instance');
-    await subject.made();
+    const subject = await newSubject('instance');
+    await subject.create();
     subject.broker.catalog = offering(OTHER_PLAN_ID);
     await subject.platform.catalog();
 
@@ -108,7 +107,7 @@ describe.concurrent('the catalog', () => {
     ['has it now', {}],
     ['does not answer', { status: 500 }],
   ] as const)('allows a plan that the stored copy lacks, if the broker %s', async ([, fault]) => {
-    const subject = await stage('instance', { demo: { catalog: offering(OTHER_PLAN_ID) } });
+    const subject = await newSubject('instance', { demo: { catalog: offering(OTHER_PLAN_ID) } });
     await subject.platform.catalog();
     subject.broker.catalog = demoCatalog();
     subject.broker.always('catalog', fault);

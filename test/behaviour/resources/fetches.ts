@@ -1,32 +1,31 @@
 import { describe, expect, it } from 'vitest';
-import { demoCatalog, OTHER_PLAN_ID, PLAN_ID, SERVICE_ID } from '../../harness/index.ts';
-import { KINDS, MANUAL, useStage } from '../../harness/subject.ts';
+import { demoCatalog, KINDS, MANUAL, OTHER_PLAN_ID, PLAN_ID, SERVICE_ID, useSubjects } from '../../harness/index.ts';
 
 const demo = { catalog: demoCatalog({ instances_retrievable: false, bindings_retrievable: undefined }) };
 
 describe.concurrent('a fetch', () => {
-  const stage = useStage();
+  const newSubject = useSubjects();
 
   it.for(KINDS)('of the %s goes to the broker while it is ready, and is 404 otherwise', async (kind) => {
-    const subject = await stage(kind, { policy: { cleanup: 'on-delete' } });
+    const subject = await newSubject(kind, { policy: { cleanup: 'on-delete' } });
     const found = { status: 200, body: { parameters: { live: true } } };
-    subject.broker.next(subject.on.create, MANUAL).always(subject.on.fetch, found);
+    subject.broker.next(subject.endpoints.create, MANUAL).always(subject.endpoints.fetch, found);
 
     const create = await subject.put();
     expect((await subject.fetch()).status).toBe(404);
     subject.broker.finish(subject.id, 'failed');
-    await subject.end(create);
+    await subject.outcomeOf(create);
     expect((await subject.fetch()).status).toBe(404);
     await subject.delete();
-    await subject.rests('deleted');
+    await subject.settlesAs('deleted');
     expect((await subject.fetch()).status).toBe(404);
-    await subject.made();
+    await subject.create();
     expect(await subject.fetch()).toMatchObject({ status: 200, json: found.body });
   });
 
   it('lays the broker’s answer over a binding’s stored reply', async () => {
-    const subject = await stage('binding');
-    const { json } = await subject.made();
+    const subject = await newSubject('binding');
+    const { json } = await subject.create();
     const rotated = { credentials: { password: 'new' } };
     subject.broker.next('fetchBinding', { body: { parameters: { a: 1 }, credentials: null } }, { body: rotated });
 
@@ -35,8 +34,8 @@ describe.concurrent('a fetch', () => {
   });
 
   it('gives the stored reply alone if the broker can’t serve the binding', async () => {
-    const subject = await stage('binding');
-    const { json } = await subject.made();
+    const subject = await newSubject('binding');
+    const { json } = await subject.create();
 
     for (const fault of [{ status: 500 }, { status: 404 }, { status: 400 }, { text: '<html>' }, { drop: true }]) {
       subject.broker.always('fetchBinding', fault);
@@ -46,17 +45,17 @@ describe.concurrent('a fetch', () => {
   });
 
   it('passes on the broker’s refusal for an instance', async () => {
-    const subject = await stage('instance', { demo });
-    await subject.made();
+    const subject = await newSubject('instance', { demo });
+    await subject.create();
     subject.broker.always('fetchInstance', { status: 404 });
 
     expect((await subject.fetch()).status).toBe(404);
   });
 
   it('is advertised and served under retrievable: true, for a broker that has none', async () => {
-    const subject = await stage('binding', { demo, broker: { retrievable: true } });
+    const subject = await newSubject('binding', { demo, broker: { retrievable: true } });
     subject.broker.always('fetchInstance', { status: 404 }).always('fetchBinding', { status: 404 });
-    const { json } = await subject.made();
+    const { json } = await subject.create();
 
     expect((await subject.platform.catalog()).json).toEqual(demoCatalog());
     expect((await subject.fetch()).json).toEqual(json);

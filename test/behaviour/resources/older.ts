@@ -1,21 +1,22 @@
 import { describe, expect, it } from 'vitest';
 import { abandon, resolve } from '../../../functions/lifecycle/index.ts';
 import { find } from '../../../operator/records.ts';
-import { demoCatalog, type Fault } from '../../harness/index.ts';
 import {
   DIFFERENT,
+  demoCatalog,
+  eventually,
   FAILS_LATER,
+  type Fault,
   KINDS,
   MANUAL,
+  NEAR_DEADLINE,
+  NEAR_DEADLINE_MS,
   REFUSES,
-  ROOMY,
-  ROOMY_MS,
   type Subject,
   SYNC,
   statuses,
-  until,
-  useStage,
-} from '../../harness/subject.ts';
+  useSubjects,
+} from '../../harness/index.ts';
 
 const ERROR = { status: 500, body: { description: 'it exists' } };
 const NO_ROUTE = { status: 404, text: '<pre>Cannot GET</pre>' };
@@ -24,13 +25,13 @@ const breaksOff = (status: number): Fault => ({
 });
 
 describe.concurrent('a resource older than the guard', () => {
-  const stage = useStage();
+  const newSubject = useSubjects();
 
   it.for(KINDS)('has its polls and fetches passed through, and its DELETE sent: %s', async (kind) => {
-    const subject = await stage(kind);
+    const subject = await newSubject(kind);
     expect(statuses([await subject.poll(), await subject.fetch()])).toEqual([404, 404]);
     subject.broker.seed(subject.id);
-    subject.broker.next(subject.on.poll, { status: 410 }, { status: 200, body: { state: 'in progress' } });
+    subject.broker.next(subject.endpoints.poll, { status: 410 }, { status: 200, body: { state: 'in progress' } });
 
     expect((await subject.platform.poll(subject.id, { query: { operation: 'a b&c' } })).status).toBe(410);
     expect(subject.calls('poll').at(-1)?.query.operation).toBe('a b&c');
@@ -43,7 +44,7 @@ describe.concurrent('a resource older than the guard', () => {
     ['an update', (subject: Subject) => subject.patch()],
     ['a bind', (subject: Subject) => subject.newBinding().put()],
   ] as const)('is adopted by %s that succeeds', async ([, use]) => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     subject.broker.seed(subject.id);
 
     expect((await use(subject)).status).toBeLessThan(202);
@@ -57,18 +58,18 @@ describe.concurrent('a resource older than the guard', () => {
     ['nothing', { drop: true }, 502],
     ['200', { status: 200 }, 200],
   ])('once imported, gets one PUT and stays ready when the broker answers %s', async ([, fault, status]) => {
-    const subject = await stage('instance');
-    await subject.imported();
+    const subject = await newSubject('instance');
+    await subject.import();
     subject.broker.always('provision', fault).always('fetchInstance', { status: 404 });
 
     expect((await subject.put(SYNC)).status).toBe(status);
-    await subject.rests('ready');
+    await subject.settlesAs('ready');
     expect([subject.sent, subject.copies]).toEqual(['PUT', 1]);
   });
 
   it.for(['resend', 'hold'])('once imported, fails a PUT in doubt even under onDoubt: %s', async (onDoubt) => {
-    const subject = await stage('instance', { policy: { onDoubt } });
-    await subject.imported();
+    const subject = await newSubject('instance', { policy: { onDoubt } });
+    await subject.import();
     subject.broker.next('provision', ERROR);
 
     expect((await subject.put(SYNC)).status).toBe(502);
@@ -76,18 +77,18 @@ describe.concurrent('a resource older than the guard', () => {
   });
 
   it('once imported, is not cleaned up after a PUT that fails later', async () => {
-    const subject = await stage('instance');
-    await subject.imported();
+    const subject = await newSubject('instance');
+    await subject.import();
     subject.broker.next('provision', FAILS_LATER);
 
-    expect((await subject.end(subject.put())).state).toBe('failed');
-    await subject.rests('ready');
+    expect((await subject.outcomeOf(subject.put())).state).toBe('failed');
+    await subject.settlesAs('ready');
     expect(subject.sent).toBe('PUT');
   });
 
   it('once imported, is polled at the broker until it has an operation of its own', async () => {
-    const subject = await stage('instance');
-    await subject.imported();
+    const subject = await newSubject('instance');
+    await subject.import();
     subject.broker.always('pollInstance', { status: 200, body: { state: 'in progress' } });
 
     expect((await subject.poll()).json.state).toBe('in progress');
@@ -96,8 +97,8 @@ describe.concurrent('a resource older than the guard', () => {
   });
 
   it('once imported, polls as succeeded at a broker without the route, but not behind a lost one', async () => {
-    const subject = await stage('instance');
-    await subject.imported();
+    const subject = await newSubject('instance');
+    await subject.import();
     subject.broker.always('pollInstance', NO_ROUTE).next('catalog', NO_ROUTE);
 
     expect([(await subject.poll()).json.state, (await subject.poll()).json.state]).toEqual([
@@ -112,7 +113,7 @@ describe.concurrent('a resource older than the guard', () => {
     [{ status: 401 }, 502, "Broker answered 401 to the guard's login."],
     [{ status: 200, text: 'junk' }, 502, 'Broker answered 200 in a form that the spec does not allow.'],
   ])('has a fetch that meets %j answered %i', async ([fault, status, description]) => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     subject.broker.next('fetchInstance', fault);
 
     const answer = await subject.fetch();
@@ -121,7 +122,7 @@ describe.concurrent('a resource older than the guard', () => {
   });
 
   it("has a lost route's 404 answered 502, without the router's words", async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     subject.broker.always('any', { status: 404, text: "Requested route ('pg.internal') does not exist." });
 
     for (const { status, json } of [await subject.fetch(), await subject.poll()])
@@ -129,11 +130,11 @@ describe.concurrent('a resource older than the guard', () => {
   });
 
   it('stays remembered for as long as the broker keeps showing it', async () => {
-    const subject = await stage('instance', { policy: { keepFor: ROOMY } });
+    const subject = await newSubject('instance', { policy: { keepFor: NEAR_DEADLINE } });
     subject.broker.seed(subject.id);
     await subject.fetch();
     const expiresAt = (await subject.record())?.expiresAt ?? 0;
-    await until(() => expect(Date.now()).toBeGreaterThan(expiresAt - ROOMY_MS / 2));
+    await eventually(() => expect(Date.now()).toBeGreaterThan(expiresAt - NEAR_DEADLINE_MS / 2));
     await subject.fetch();
 
     expect((await subject.record())?.expiresAt).toBeGreaterThan(expiresAt);
@@ -141,40 +142,40 @@ describe.concurrent('a resource older than the guard', () => {
   });
 
   it('lists a failed bind as leaked where a look-up gets 200 with nothing in it', async () => {
-    const instance = await stage('instance');
-    await instance.imported();
+    const instance = await newSubject('instance');
+    await instance.import();
     const binding = instance.newBinding();
     instance.broker.always('fetchBinding', { status: 200 }).next('bind', { ...ERROR, apply: true });
 
     await binding.put(SYNC);
-    await binding.rests('leaked');
+    await binding.settlesAs('leaked');
     expect(binding.sent).toBe('PUT');
   });
 
   it('has its bindings looked up before a bind, and never cleaned up if found', async () => {
-    const instance = await stage('instance');
-    await instance.imported();
+    const instance = await newSubject('instance');
+    await instance.import();
     const [old, fresh] = [instance.newBinding(), instance.newBinding()];
     instance.broker.seed(old.id);
     instance.broker.next('bind', ERROR, { ...ERROR, apply: true });
 
     await old.put(SYNC);
-    await old.rests('ready');
+    await old.settlesAs('ready');
     expect([old.calls('delete'), old.copies]).toEqual([[], 1]);
-    await fresh.made();
+    await fresh.create();
     expect(instance.broker.calls('any', fresh.id)[0]?.endpoint).toBe('fetchBinding');
     expect(fresh.copies).toBe(1);
   });
 
   it('does not take a failed look-up for a missing binding', async () => {
-    const instance = await stage('instance');
-    await instance.imported();
+    const instance = await newSubject('instance');
+    await instance.import();
     const old = instance.newBinding();
     instance.broker.seed(old.id);
     instance.broker.next('fetchBinding', { status: 404, text: 'no route' }).next('bind', ERROR);
 
     await old.put(SYNC);
-    await old.rests('leaked');
+    await old.settlesAs('leaked');
     expect([old.calls('delete'), old.copies]).toEqual([[], 1]);
   });
 
@@ -187,12 +188,12 @@ describe.concurrent('a resource older than the guard', () => {
       ['409 after doubt', [ERROR, { status: 409 }], 409, 'PUT PUT', 'leaked'],
       ['a malformed 200 after doubt', [ERROR, { status: 200, text: '[]' }], 502, 'PUT PUT', 'leaked'],
     ])('is neither deleted nor tried again on %s', async ([, faults, status, sent, state]) => {
-      const subject = await stage(kind, { policy: { onDoubt: 'resend' } });
+      const subject = await newSubject(kind, { policy: { onDoubt: 'resend' } });
       subject.broker.seed(subject.id);
-      subject.broker.next(subject.on.create, ...faults);
+      subject.broker.next(subject.endpoints.create, ...faults);
 
       expect((await subject.put(SYNC)).status).toBe(status);
-      await subject.rests(state);
+      await subject.settlesAs(state);
       expect([subject.sent, subject.copies]).toEqual([sent, 1]);
     });
   });
@@ -202,7 +203,7 @@ describe.concurrent('a resource older than the guard', () => {
     ['a PATCH was refused', (subject: Subject) => subject.patch(), REFUSES],
     ['a DELETE was refused', (subject: Subject) => subject.delete(), REFUSES],
   ] as const)('is not cleaned up by a failed PUT after %s', async ([, earlier, refusal]) => {
-    const subject = await stage('instance', { policy: { settleFor: '1ms' } });
+    const subject = await newSubject('instance', { policy: { settleFor: '1ms' } });
     subject.broker.seed(subject.id);
     await subject.platform.catalog();
     subject.broker.next('any', refusal);
@@ -211,7 +212,7 @@ describe.concurrent('a resource older than the guard', () => {
     subject.broker.always('provision', ERROR);
 
     expect((await subject.put(SYNC)).status).toBe(502);
-    await subject.rests('leaked');
+    await subject.settlesAs('leaked');
     expect([subject.sent, subject.copies]).toEqual([`${before} PUT`, 1]);
   });
 
@@ -224,7 +225,7 @@ describe.concurrent('a resource older than the guard', () => {
     ['a bind that met 409', { status: 409 }, (instance) => instance.newBinding().put()],
     ['a bind that was refused', REFUSES, (instance) => instance.newBinding().put()],
   ])('is not cleaned up by a failed PUT after %s showed it', async ([, fault, show]) => {
-    const instance = await stage('instance');
+    const instance = await newSubject('instance');
     const binding = instance.newBinding();
     for (const { id } of [instance, binding]) instance.broker.seed(id);
     instance.broker.always('bind', fault).always('pollInstance', fault).always('provision', ERROR);
@@ -232,14 +233,14 @@ describe.concurrent('a resource older than the guard', () => {
 
     expect(await instance.state()).not.toBe('ready');
     expect((await instance.put(SYNC)).status).toBe(502);
-    await instance.rests('leaked');
+    await instance.settlesAs('leaked');
     expect([instance.calls('delete'), instance.copies]).toEqual([[], 1]);
   });
 
   it('is not cleaned up by a failed bind after a fetch showed the binding, and is in no list until then', async () => {
     const demo = { catalog: demoCatalog({ bindings_retrievable: false }) };
-    const instance = await stage('instance', { demo });
-    await instance.imported();
+    const instance = await newSubject('instance', { demo });
+    await instance.import();
     const old = instance.newBinding();
     old.broker.seed(old.id);
     old.broker.always('bind', ERROR);
@@ -247,40 +248,40 @@ describe.concurrent('a resource older than the guard', () => {
 
     expect(await find(old.scene.guard.services, { id: `${old.id.bindingId}`, broker: old.scene.name })).toEqual([]);
     expect((await old.put(SYNC)).status).toBe(502);
-    await old.rests('leaked');
+    await old.settlesAs('leaked');
     expect([old.sent, old.copies]).toEqual(['PUT', 1]);
   });
 
   it('keeps its bindings if it became ready without being adopted', async () => {
-    const instance = await stage('instance', { policy: { onDoubt: 'clean-and-fail' } });
+    const instance = await newSubject('instance', { policy: { onDoubt: 'clean-and-fail' } });
     const old = instance.newBinding();
     for (const { id } of [instance, old]) instance.broker.seed(id);
     await instance.fetch();
     instance.broker.next('provision', { status: 201 }).always('bind', ERROR);
-    await instance.made();
+    await instance.create();
 
     await old.put(SYNC);
-    await old.rests('ready');
+    await old.settlesAs('ready');
     expect([old.sent, old.copies]).toEqual(['PUT', 1]);
   });
 
   it('stays protected after its leak is abandoned and resolved', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     subject.broker.seed(subject.id);
     subject.broker.always('provision', ERROR);
     await subject.fetch();
     await subject.put(SYNC);
     for (const rule of [abandon, resolve]) await subject.operate(rule);
-    await subject.rests('deleted');
+    await subject.settlesAs('deleted');
 
     await subject.put(SYNC);
-    await subject.rests('leaked');
+    await subject.settlesAs('leaked');
     expect([subject.sent, subject.copies]).toEqual(['PUT PUT', 1]);
   });
 
   it.for([false, true])('has no job of its own taken for a silent delete (imported: %s)', async (imported) => {
-    const subject = await stage('instance');
-    if (imported) await subject.imported();
+    const subject = await newSubject('instance');
+    if (imported) await subject.import();
     else subject.broker.seed(subject.id);
     const says = (state: string) => ({ status: 200, body: { state } });
     subject.broker.times(2, 'pollInstance', says('in progress')).always('pollInstance', says('succeeded'));
@@ -292,56 +293,56 @@ describe.concurrent('a resource older than the guard', () => {
   });
 
   it('that was only polled has no record for its DELETE, which may have overtaken a PUT', async () => {
-    const subject = await stage('instance', { policy: { settleFor: '10m' } });
+    const subject = await newSubject('instance', { policy: { settleFor: '10m' } });
     subject.broker.next('pollInstance', { status: 200, body: { state: 'failed' } });
 
     expect(statuses([await subject.poll(), await subject.delete(), await subject.put()])).toEqual([200, 410, 422]);
   });
 
   it('is still taken for new after a fetch, a poll and an unbind that found nothing', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     await Promise.all([subject.fetch(), subject.poll(), subject.newBinding().delete()]);
     subject.broker.next('provision', { ...ERROR, apply: true });
 
-    await subject.made();
+    await subject.create();
     expect([subject.sent, subject.copies]).toEqual(['PUT DELETE PUT', 1]);
   });
 
   it('is not cleaned up by a failed PUT after a rejected PUT and a refused DELETE', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     subject.broker.seed(subject.id);
     subject.broker.next('provision', REFUSES).next('deprovision', REFUSES).always('provision', ERROR);
     await subject.put();
     await subject.delete();
 
     expect((await subject.put(SYNC)).status).toBe(502);
-    await subject.rests('leaked');
+    await subject.settlesAs('leaked');
     expect([subject.sent, subject.copies]).toEqual(['PUT DELETE PUT', 1]);
   });
 
   it('is not cleaned up after a 409, even if the broker then says 201 to a PUT that nobody claims', async () => {
-    const subject = await stage('instance', { policy: { retryFor: ROOMY } });
+    const subject = await newSubject('instance', { policy: { retryFor: NEAR_DEADLINE } });
     subject.broker.seed(subject.id);
     subject.broker.next('provision', { status: 409 });
     await subject.put(DIFFERENT);
     const create = subject.broker.gate('provision', { status: 201 });
-    subject.answerWithin(ROOMY_MS);
+    subject.answerWithin(NEAR_DEADLINE_MS);
 
     expect((await subject.put(SYNC)).status).toBe(504);
     create.release();
-    await subject.rests('leaked');
+    await subject.settlesAs('leaked');
     expect([subject.sent, subject.copies]).toEqual(['PUT PUT', 1]);
   });
 
   it('is not deleted after an update that fails', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     subject.broker.seed(subject.id);
     subject.broker.next('update', MANUAL);
     const update = await subject.patch();
     subject.broker.finish(subject.id, 'failed');
 
-    expect((await subject.end(update)).state).toBe('failed');
-    await subject.rests('rejected');
+    expect((await subject.outcomeOf(update)).state).toBe('failed');
+    await subject.settlesAs('rejected');
     expect([subject.sent, subject.copies]).toEqual(['PATCH', 1]);
   });
 });

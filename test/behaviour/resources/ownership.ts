@@ -1,14 +1,14 @@
 import { describe, expect, it } from 'vitest';
 import {
-  LEAVES_DOUBT,
+  HALF_MADE,
+  LONG_BACKOFF,
+  otherPlatform,
   REFUSES,
-  STUCK,
   type Subject,
   SYNC,
   statuses,
-  stranger,
-  useStage,
-} from '../../harness/subject.ts';
+  useSubjects,
+} from '../../harness/index.ts';
 
 async function allButProvision(binding: Subject) {
   const { instance } = binding;
@@ -17,13 +17,13 @@ async function allButProvision(binding: Subject) {
 }
 
 describe.concurrent('ownership', () => {
-  const stage = useStage();
+  const newSubject = useSubjects();
 
   it('keeps another platform from an instance and its bindings, even an adopter', async () => {
-    const adopters = (await stage('instance')).newBinding();
-    const owners = stranger(adopters);
-    await owners.instance.made();
-    await owners.made();
+    const adopters = (await newSubject('instance')).newBinding();
+    const owners = otherPlatform(adopters);
+    await owners.instance.create();
+    await owners.create();
     const calls = owners.broker.calls().length;
 
     expect(await allButProvision(adopters)).toEqual(Array(8).fill(403));
@@ -32,7 +32,7 @@ describe.concurrent('ownership', () => {
   });
 
   it('keeps a platform that is no adopter from an unknown instance', async () => {
-    const subject = stranger((await stage('instance')).newBinding());
+    const subject = otherPlatform((await newSubject('instance')).newBinding());
     subject.broker.seed(subject.instance.id);
 
     expect(await allButProvision(subject)).toEqual(Array(8).fill(403));
@@ -40,8 +40,8 @@ describe.concurrent('ownership', () => {
   });
 
   it('lets only an adopter take an instance that the broker says exists', async () => {
-    const adopters = await stage('instance');
-    const others = stranger(adopters);
+    const adopters = await newSubject('instance');
+    const others = otherPlatform(adopters);
     adopters.broker.seed(adopters.id);
     adopters.broker.always('provision', { status: 200, body: { dashboard_url: 'https://example.com/private' } });
 
@@ -54,8 +54,8 @@ describe.concurrent('ownership', () => {
   });
 
   it('lets anyone keep an instance that the broker says exists after an attempt in doubt', async () => {
-    const subject = stranger(await stage('instance', { policy: { onDoubt: 'resend' } }));
-    subject.broker.next('provision', LEAVES_DOUBT, { status: 200 });
+    const subject = otherPlatform(await newSubject('instance', { policy: { onDoubt: 'resend' } }));
+    subject.broker.next('provision', HALF_MADE, { status: 200 });
 
     expect((await subject.put(SYNC)).status).toBe(200);
     expect((await subject.delete()).status).toBe(200);
@@ -68,7 +68,7 @@ describe.concurrent('ownership', () => {
     ['met a malformed 200', { status: 200, text: '<html>' }],
     ['was never applied', { status: 429 }],
   ] as const)('sends no DELETE for a platform that is no adopter, whose create %s', async ([, fault]) => {
-    const subject = stranger(await stage('instance', { policy: STUCK }));
+    const subject = otherPlatform(await newSubject('instance', { policy: LONG_BACKOFF }));
     subject.broker.seed(subject.id);
     subject.broker.next('provision', fault);
     await subject.put();
@@ -78,7 +78,7 @@ describe.concurrent('ownership', () => {
   });
 
   it.for([200, 409])('sends none either when its DELETE takes over from a call that then meets %i', async (status) => {
-    const subject = stranger(await stage('instance'));
+    const subject = otherPlatform(await newSubject('instance'));
     subject.broker.seed(subject.id);
     const create = subject.broker.gate('provision', { status });
     const put = subject.put(SYNC);

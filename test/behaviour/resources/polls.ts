@@ -1,14 +1,17 @@
 import { describe, expect, it } from 'vitest';
-import { FAILS_LATER, KINDS, LEAVES_DOUBT, MANUAL, STUCK, until, useStage } from '../../harness/subject.ts';
+import { eventually, FAILS_LATER, HALF_MADE, KINDS, LONG_BACKOFF, MANUAL, useSubjects } from '../../harness/index.ts';
 
 describe.concurrent('a platform’s poll', () => {
-  const stage = useStage();
+  const newSubject = useSubjects();
 
   it.for(KINDS)('is answered from the record, through the life of the %s', async (kind) => {
-    const subject = await stage(kind);
-    subject.broker.next(subject.on.create, MANUAL).next(subject.on.delete, { async: { durationMs: 0 } });
-    subject.broker.next(subject.on.poll, { status: 200, body: { state: 'in progress', description: 'half way' } });
-    const stalled = subject.broker.gate(subject.on.poll);
+    const subject = await newSubject(kind);
+    subject.broker.next(subject.endpoints.create, MANUAL).next(subject.endpoints.delete, { async: { durationMs: 0 } });
+    subject.broker.next(subject.endpoints.poll, {
+      status: 200,
+      body: { state: 'in progress', description: 'half way' },
+    });
+    const stalled = subject.broker.gate(subject.endpoints.poll);
     const create = await subject.put();
     await stalled.reached;
 
@@ -17,8 +20,8 @@ describe.concurrent('a platform’s poll', () => {
     expect(running.headers['retry-after']).toMatch(/^[1-9]\d*$/);
     subject.broker.finish(subject.id);
     stalled.release();
-    expect((await subject.end(create)).state).toBe('succeeded');
-    expect((await subject.end(subject.delete())).state).toBe('succeeded');
+    expect((await subject.outcomeOf(create)).state).toBe('succeeded');
+    expect((await subject.outcomeOf(subject.delete())).state).toBe('succeeded');
     const polls = subject.calls('poll').length;
     const last = await subject.poll();
     expect(last).toMatchObject({ status: 200, json: { state: 'succeeded' } });
@@ -26,12 +29,12 @@ describe.concurrent('a platform’s poll', () => {
   });
 
   it('means the latest operation unless it names a recent one', async () => {
-    const subject = await stage('instance');
+    const subject = await newSubject('instance');
     subject.broker.next('provision', MANUAL).next('update', FAILS_LATER);
     const create = await subject.put();
     subject.broker.finish(subject.id);
-    await subject.end(create);
-    await subject.end(subject.patch());
+    await subject.outcomeOf(create);
+    await subject.outcomeOf(subject.patch());
 
     for (const operation of [undefined, '', 'unheard-of']) {
       expect((await subject.platform.poll(subject.id, { query: { operation } })).json.state).toBe('failed');
@@ -40,8 +43,8 @@ describe.concurrent('a platform’s poll', () => {
   });
 
   it('says what went wrong, what comes next and when the guard gives up', async () => {
-    const subject = await stage('instance', { policy: { ...STUCK, onDoubt: 'resend', retryFor: '1h' } });
-    subject.broker.next('provision', LEAVES_DOUBT);
+    const subject = await newSubject('instance', { policy: { ...LONG_BACKOFF, onDoubt: 'resend', retryFor: '1h' } });
+    subject.broker.next('provision', HALF_MADE);
 
     const { json } = await subject.poll(await subject.put());
 
@@ -49,17 +52,17 @@ describe.concurrent('a platform’s poll', () => {
   });
 
   it('gives a failure’s first cause, then its last', async () => {
-    const subject = await stage('instance');
-    subject.broker.next('provision', LEAVES_DOUBT, { status: 429, body: { description: 'middle' } }, FAILS_LATER);
+    const subject = await newSubject('instance');
+    subject.broker.next('provision', HALF_MADE, { status: 429, body: { description: 'middle' } }, FAILS_LATER);
 
-    const { description } = await subject.end(subject.put());
+    const { description } = await subject.outcomeOf(subject.put());
 
     expect(description).toMatch(/disk full.*out of disks/);
     expect(description).not.toContain('middle');
   });
 
   it('never gives the broker’s address', async () => {
-    const subject = await stage('instance', { policy: STUCK });
+    const subject = await newSubject('instance', { policy: LONG_BACKOFF });
     await subject.broker.close();
 
     const { json, text } = await subject.poll(await subject.put());
@@ -69,11 +72,11 @@ describe.concurrent('a platform’s poll', () => {
   });
 
   it('of a finished delete succeeds for keepFor, and then goes to the broker', async () => {
-    const subject = await stage('instance', { policy: { keepFor: '200ms' } });
-    await subject.made();
+    const subject = await newSubject('instance', { policy: { keepFor: '200ms' } });
+    await subject.create();
     await subject.delete();
 
-    await until(async () => expect((await subject.poll()).status).toBe(404));
+    await eventually(async () => expect((await subject.poll()).status).toBe(404));
     expect(subject.calls('poll')).toHaveLength(1);
   });
 });

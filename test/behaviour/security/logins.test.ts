@@ -9,12 +9,13 @@ import {
   PlatformClient,
   type Scene,
   type SceneOptions,
+  settled,
   storedRecord,
+  usePatientScenes,
 } from '../../harness/index.ts';
 import { issue } from '../../unit/broker/certificates.ts';
 import { listen } from '../../unit/broker/server.ts';
 import { secretsIn } from '../../unit/config/secrets-manager.ts';
-import { settled, usePatientScenes } from '../field/stage.ts';
 
 const plainScene = usePatientScenes();
 const CACHE_MS = 5 * 60_000;

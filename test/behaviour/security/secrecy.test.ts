@@ -2,8 +2,15 @@ import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { METRICS } from '../../../functions/telemetry/telemetry.ts';
-import { demoCatalog, type Fault, PlatformClient, type Scene, startGuard } from '../../harness/index.ts';
-import { settled, usePatientScenes } from '../field/stage.ts';
+import {
+  demoCatalog,
+  type Fault,
+  PlatformClient,
+  type Scene,
+  settled,
+  startGuard,
+  usePatientScenes,
+} from '../../harness/index.ts';
 import { holds, watchPlaces } from './search.ts';
 
 const NAMES = [

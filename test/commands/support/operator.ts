@@ -5,14 +5,20 @@ import { afterAll, beforeAll } from 'vitest';
 import { dataFolder } from '../../../local/data-folder.ts';
 import { resourceId, type Target } from '../../../local/demo-broker/ledger.ts';
 import { readRuntimeInfo, writeRuntimeInfo } from '../../../local/runtime-file.ts';
-import { eventually, Guard, run, type SceneOptions, storedRecord, storedState } from '../../harness/index.ts';
+import {
+  eventually,
+  FAR_DEADLINES,
+  Guard,
+  PATIENT,
+  run,
+  type SceneOptions,
+  storedRecord,
+  storedState,
+} from '../../harness/index.ts';
 import { runHere } from './in-process.ts';
 
 /** Waits so long that only an operator ends them. */
-export const STUCK = { backoff: { min: '1h', max: '1h' }, retryFor: '5h', pollFor: '5h', cleanFor: '5h' };
-/** A platform that gets its 202 for a failed attempt, and never for a slow machine. */
-export const PATIENT = { answerWithin: '50s' };
-export const HALF_MADE = { apply: true, status: 500, body: { description: 'disk full' } };
+export const STUCK = { ...FAR_DEADLINES, backoff: { min: '1h', max: '1h' } };
 
 /** Like `useScenes`, on a guard with a data folder, through which the commands find it. */
 export function useOperatorScenes() {

@@ -2,10 +2,9 @@ import { describe, it } from 'vitest';
 import type { Task } from '../../../functions/lifecycle/index.ts';
 import type { Run } from '../../../functions/shared/executions.ts';
 import { runTask } from '../../../functions/worker/run-task.ts';
-import { eventually } from '../../harness/index.ts';
-import { stage } from './stage.ts';
+import { eventually, HASTY, startWithManualSweeps } from '../../harness/index.ts';
 
-const HASTY = { platforms: { cf: { answerWithin: '200ms' } } };
+const hasty = { platforms: { cf: HASTY } };
 
 const TASKS = Object.keys({
   lookUp: true,
@@ -30,7 +29,10 @@ function runOf({ broker, instanceId, execution }): Run {
 describe.concurrent('a task', () => {
   it('of a replaced execution neither sends nor writes', async (context) => {
     const { expect } = context;
-    const { services, broker, platform, recordOf, sweepAhead, withoutExecutions } = await stage(context, HASTY);
+    const { services, broker, platform, recordOf, sweepAhead, withoutExecutions } = await startWithManualSweeps(
+      context,
+      hasty,
+    );
     await withoutExecutions(() => platform.provision('instance'));
     const run = runOf(await recordOf('instance'));
     await withoutExecutions(() => sweepAhead(20_000));
@@ -45,7 +47,7 @@ describe.concurrent('a task', () => {
   it('of a redriven clean-up does not delete the next life of its id', async (context) => {
     const { expect } = context;
     const config = { policy: { onDoubt: 'clean-and-fail' }, platforms: { cf: { answerWithin: '40s' } } };
-    const { services, broker, platform, recordOf, stateOf } = await stage(context, config);
+    const { services, broker, platform, recordOf, stateOf } = await startWithManualSweeps(context, config);
     broker.next('provision', { apply: true, status: 500 });
     await platform.provision('instance');
     await eventually(async () => (await stateOf('instance')) === 'failed');
@@ -60,7 +62,10 @@ describe.concurrent('a task', () => {
   });
 
   it('that is delivered many times at once makes one call', async (context) => {
-    const { services, broker, platform, recordOf, stateOf, withoutExecutions } = await stage(context, HASTY);
+    const { services, broker, platform, recordOf, stateOf, withoutExecutions } = await startWithManualSweeps(
+      context,
+      hasty,
+    );
     await withoutExecutions(() => platform.provision('instance'));
     const run = runOf(await recordOf('instance'));
 
@@ -72,7 +77,7 @@ describe.concurrent('a task', () => {
 
   it('refuses a payload of an unknown format, and leaves the work to an execution that can read it', async (context) => {
     const { expect } = context;
-    const { services, broker, platform, recordOf, withoutExecutions } = await stage(context, HASTY);
+    const { services, broker, platform, recordOf, withoutExecutions } = await startWithManualSweeps(context, hasty);
     await withoutExecutions(() => platform.provision('instance'));
     const before = await recordOf('instance');
 
@@ -88,7 +93,10 @@ describe.concurrent('a task', () => {
 
 it('hands over to a fresh execution before its history is full', async (context) => {
   const { expect } = context;
-  const { guard, services, broker, platform, recordOf, withoutExecutions } = await stage(context, HASTY);
+  const { guard, services, broker, platform, recordOf, withoutExecutions } = await startWithManualSweeps(
+    context,
+    hasty,
+  );
   broker.next('provision', { async: { durationMs: 'manual' } });
   const accepted = await withoutExecutions(() => platform.provision('long'));
   const record = await recordOf('long');

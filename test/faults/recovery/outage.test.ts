@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout } from 'node:timers/promises';
 import { describe, it, type TestContext } from 'vitest';
 import {
   type Answer,
@@ -14,7 +13,7 @@ import { type Fate, rewire } from './link.ts';
 const POLICY = { callTimeout: '4s', settleFor: '300ms', retryFor: '5m', pollFor: '5m', cleanFor: '5m' };
 const PATIENCE_MS = 100_000;
 
-async function stage({ onTestFinished }: TestContext, answerWithin = '2s') {
+async function startBehindLinks({ onTestFinished }: TestContext, answerWithin = '2s') {
   const config = { policy: POLICY, platforms: { cf: { answerWithin } } };
   const guard = await startGuard(config, { sweepEveryMs: 2000 }, onTestFinished);
   const links = await rewire(guard, onTestFinished);
@@ -32,10 +31,7 @@ async function stage({ onTestFinished }: TestContext, answerWithin = '2s') {
   return { guard, broker: guard.broker, platform: guard.platform, ...links, recordOf, unrecorded };
 }
 
-/** Recovery takes seconds, and looking as often as `eventually` does would only keep the processor busy. */
-function patiently(check: () => boolean | Promise<boolean>) {
-  return eventually(async () => (await check()) || setTimeout(400, false), PATIENCE_MS);
-}
+const patiently = (check: () => boolean | Promise<boolean>) => eventually(check, PATIENCE_MS);
 
 /** Repeats the request, as a platform does, until it has succeeded. */
 function untilDone(request: () => Promise<Answer>) {
@@ -64,7 +60,7 @@ describe.concurrent('while the table is down', { timeout: 2 * PATIENCE_MS }, () 
 
   it.for(cases)('answers and finishes a $name whose calls $fate from any moment on', async (each, context) => {
     const { expect } = context;
-    const { broker, platform, table, recordOf, unrecorded } = await stage(context);
+    const { broker, platform, table, recordOf, unrecorded } = await startBehindLinks(context);
     const outages = MOMENTS.map((moment) => ({ ...moment, id: randomUUID(), writes: 0, began: false, over: false }));
     if (each.name !== 'provision') for (const { id } of outages) await untilDone(() => platform.provision(id));
 
@@ -104,7 +100,7 @@ describe.concurrent('while the table is down', { timeout: 2 * PATIENCE_MS }, () 
 
   it('answers every route while connections are refused, and sends nothing that changes', async (context) => {
     const { expect } = context;
-    const { broker, platform, table, unrecorded } = await stage(context);
+    const { broker, platform, table, unrecorded } = await startBehindLinks(context);
     await untilDone(() => platform.provision('ready'));
     broker.next('provision', { async: { durationMs: 'manual' } });
     const accepted = await platform.provision('slow');
@@ -140,7 +136,7 @@ describe.concurrent('while the table is down', { timeout: 2 * PATIENCE_MS }, () 
     { route: 'poll', status: 200, send: (platform: PlatformClient) => platform.poll('instance') },
     { route: 'catalog', status: 200, send: (platform: PlatformClient) => platform.catalog() },
   ])('answers a $route without waiting for the SDK to give up on a table that hangs', async (each, context) => {
-    const { guard, platform, table } = await stage(context);
+    const { guard, platform, table } = await startBehindLinks(context);
     table.fate = () => 'hang';
 
     const answer = await each.send(platform);
@@ -156,7 +152,7 @@ describe.concurrent('while the table is down', { timeout: 2 * PATIENCE_MS }, () 
 describe.concurrent('while Step Functions is down', { timeout: 2 * PATIENCE_MS }, () => {
   it.for(['refuses', 'hangs'])('and %s, takes requests, and carries them out once it is back', async (how, context) => {
     const { expect } = context;
-    const { broker, platform, stepFunctions, unrecorded, recordOf } = await stage(context, '500ms');
+    const { broker, platform, stepFunctions, unrecorded, recordOf } = await startBehindLinks(context, '500ms');
     await untilDone(() => platform.provision('old'));
     if (how === 'refuses') await stepFunctions.close();
     else stepFunctions.fate = () => 'hang';
@@ -182,7 +178,7 @@ describe.concurrent('while Step Functions is down', { timeout: 2 * PATIENCE_MS }
   });
 
   it('runs one execution when the answer to its start is lost', async (context) => {
-    const { guard, broker, platform, stepFunctions } = await stage(context);
+    const { guard, broker, platform, stepFunctions } = await startBehindLinks(context);
     stepFunctions.fate = ({ action }) => (action === 'StartExecution' ? 'resetAnswer' : 'pass');
 
     await untilDone(() => platform.provision('instance'));
@@ -198,7 +194,7 @@ describe.concurrent('a write that lands', () => {
     { reported: 'an error', resent: 'reset' as Fate },
   ])('is known as its own although it is reported as $reported', async ({ resent }, context) => {
     const { expect } = context;
-    const { guard, broker, platform, table, recordOf } = await stage(context, '40s');
+    const { guard, broker, platform, table, recordOf } = await startBehindLinks(context, '40s');
     const seen = new Set<string>();
     table.fate = ({ action, body }) => {
       if (action !== 'PutItem' || !body.includes('instance')) return 'pass';

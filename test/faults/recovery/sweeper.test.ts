@@ -1,17 +1,19 @@
 import { describe, it } from 'vitest';
 import { BODY_PREFIX, dueShard, resourceKey } from '../../../functions/store/keys.ts';
 import { census } from '../../../functions/sweeper/sweep.ts';
-import { eventually, itemWith, storedItem } from '../../harness/index.ts';
-import { stage } from './stage.ts';
+import { eventually, HASTY, itemWith, startWithManualSweeps, storedItem } from '../../harness/index.ts';
 
-const HASTY = { platforms: { cf: { answerWithin: '200ms' } } };
+const hasty = { platforms: { cf: HASTY } };
 const LATE_MS = 20_000;
 const HOUR_MS = 3_600_000;
 
 describe.concurrent('with no request from the platform, the sweeper', () => {
   it('starts an execution that never started', async (context) => {
     const { expect } = context;
-    const { guard, broker, platform, stateOf, sweepAhead, withoutExecutions } = await stage(context, HASTY);
+    const { guard, broker, platform, stateOf, sweepAhead, withoutExecutions } = await startWithManualSweeps(
+      context,
+      hasty,
+    );
     expect((await withoutExecutions(() => platform.provision('lost'))).status).toBe(202);
     expect(broker.calls('changing')).toEqual([]);
 
@@ -24,7 +26,7 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
 
   it('replaces an execution that was stopped by hand, under a new name', async (context) => {
     const { expect } = context;
-    const { guard, broker, polling, stateOf, sweepAhead } = await stage(context);
+    const { guard, broker, polling, stateOf, sweepAhead } = await startWithManualSweeps(context);
     await polling('stopped');
     for (const execution of await guard.backstage.executions('stopped')) await guard.backstage.stop(execution);
 
@@ -44,7 +46,7 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
 
   it('polls once more where the deadline passed while no execution ran', async (context) => {
     const { expect } = context;
-    const { guard, broker, polling, recordOf, stateOf, sweepAhead } = await stage(context, {
+    const { guard, broker, polling, recordOf, stateOf, sweepAhead } = await startWithManualSweeps(context, {
       policy: { pollFor: '4s' },
     });
     await polling('late');
@@ -60,7 +62,9 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
 
   it('ends an operation whose last poll cannot be made', async (context) => {
     const { expect } = context;
-    const { guard, services, polling, recordOf, sweepAhead } = await stage(context, { policy: { pollFor: '2s' } });
+    const { guard, services, polling, recordOf, sweepAhead } = await startWithManualSweeps(context, {
+      policy: { pollFor: '2s' },
+    });
     await polling('broken');
     for (const execution of await guard.backstage.executions('broken')) await guard.backstage.stop(execution);
     services.vault.open = () => Promise.reject(new Error('The key is gone.'));
@@ -73,8 +77,11 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
 
   it('treats the call of a worker that died as silent, and asks before it destroys', async (context) => {
     const { expect } = context;
-    const config = { ...HASTY, policy: { callTimeout: '3s' } };
-    const { guard, services, broker, platform, recordOf, stateOf, sweepAhead } = await stage(context, config);
+    const config = { ...hasty, policy: { callTimeout: '3s' } };
+    const { guard, services, broker, platform, recordOf, stateOf, sweepAhead } = await startWithManualSweeps(
+      context,
+      config,
+    );
     const { call } = services.brokerClient;
     services.brokerClient.call = async (...args) => {
       const exchange = await call(...args);
@@ -93,8 +100,8 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
 
   it('leaves a slow execution alone, until it has done nothing for minutes', async (context) => {
     const { expect } = context;
-    const { broker, platform, stateOf, sweepAhead } = await stage(context, {
-      ...HASTY,
+    const { broker, platform, stateOf, sweepAhead } = await startWithManualSweeps(context, {
+      ...hasty,
       policy: { callTimeout: '1m' },
     });
     const gate = broker.gate('provision');
@@ -112,7 +119,10 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
 
   it('pages through a backlog, in which no bad record stops another', async (context) => {
     const { expect } = context;
-    const { guard, services, broker, platform, sweepAhead, withoutExecutions, gauge } = await stage(context, HASTY);
+    const { guard, services, broker, platform, sweepAhead, withoutExecutions, gauge } = await startWithManualSweeps(
+      context,
+      hasty,
+    );
     const { table } = services;
     const ids = Array.from({ length: 24 }, (_, index) => `good-${index}`);
     await withoutExecutions(() => Promise.all(ids.map((id) => platform.provision(id))));
@@ -152,7 +162,7 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
 
   it('removes the chunks that no record points to, and keeps those in use', async (context) => {
     const { expect } = context;
-    const { guard, services, broker, platform, sweepAhead } = await stage(context, {
+    const { guard, services, broker, platform, sweepAhead } = await startWithManualSweeps(context, {
       platforms: { cf: { answerWithin: '40s' } },
     });
     const chunks = async () => (await guard.backstage.scan()).filter(({ sk }) => sk?.S?.startsWith(BODY_PREFIX));
@@ -180,10 +190,8 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
       demo: { policy: { onDoubt: 'hold' } },
       leaky: { policy: { onDoubt: 'clean-and-fail', cleanFor: '100ms' } },
     };
-    const { guard, services, broker, platform, stateOf, polling, sweepAhead, withoutExecutions, gauge } = await stage(
-      context,
-      { ...HASTY, brokers },
-    );
+    const { guard, services, broker, platform, stateOf, polling, sweepAhead, withoutExecutions, gauge } =
+      await startWithManualSweeps(context, { ...hasty, brokers });
     await polling('slow');
     broker.always('provision', { status: 500 });
     guard.brokers.leaky?.always('provision', { status: 500 }).always('deprovision', { status: 500 });

@@ -1,13 +1,15 @@
 import type { TestContext } from 'vitest';
-import { systemClock } from '../../../functions/support/clock.ts';
-import { sweep } from '../../../functions/sweeper/sweep.ts';
-import { eventually, startGuard, storedRecord, storedState, type WrittenConfig } from '../../harness/index.ts';
-
-const FAR = { retryFor: '1h', pollFor: '1h', cleanFor: '1h' };
+import { systemClock } from '../../functions/support/clock.ts';
+import { sweep } from '../../functions/sweeper/sweep.ts';
+import type { WrittenConfig } from './config.ts';
+import { eventually } from './eventually.ts';
+import { startGuard } from './hooks.ts';
+import { FAR_DEADLINES, MANUAL } from './presets.ts';
+import { storedRecord, storedState } from './records.ts';
 
 /** A guard whose sweeper runs only when the test says so. */
-export async function stage({ onTestFinished }: TestContext, written: WrittenConfig = {}) {
-  const config = { ...written, policy: { ...FAR, ...written.policy } };
+export async function startWithManualSweeps({ onTestFinished }: TestContext, written: WrittenConfig = {}) {
+  const config = { ...written, policy: { ...FAR_DEADLINES, ...written.policy } };
   const guard = await startGuard(config, { sweepEveryMs: false }, onTestFinished);
   const { services, broker, platform } = guard;
   // With a short `answerWithin` a request may go ahead without a catalog, and then nothing counts as retrievable.
@@ -39,7 +41,7 @@ export async function stage({ onTestFinished }: TestContext, written: WrittenCon
 
     /** A provision that the broker has accepted and will not finish by itself. */
     async polling(id: string) {
-      broker.next('provision', { async: { durationMs: 'manual' } });
+      broker.next('provision', MANUAL);
       const answer = await platform.provision(id);
       await eventually(async () => (await recordOf(id)).work?.step === 'poll');
       return answer;
