@@ -6,7 +6,7 @@ export const DAY = 24 * HOUR;
 const UNITS: [names: RegExp, ms: number][] = [
   [/^(ms|msecs?|millis|milliseconds?)$/i, 1],
   [/^(s|secs?|seconds?)$/i, SECOND],
-  // A capital M may mean months.
+  // Lower case only: whoever writes `1M` may mean a month.
   [/^m$/, MINUTE],
   [/^(mins?|minutes?)$/i, MINUTE],
   [/^(h|hrs?|hours?)$/i, HOUR],

@@ -39,7 +39,7 @@ function report(issue: z.core.$ZodIssue, parent: Path, file: Checked): void {
   }
 }
 
-/** A secret value is text or a map. Only the faults of the form that was written are of use. */
+/** A secret may be text or a map, and Zod reports on both. For a map with a wrong key, "must be text" would mislead. */
 function reportSecretValue(issue: z.core.$ZodIssueInvalidUnion, path: Path, file: Checked): void {
   const { faults } = file;
   const written = issue.errors.find(

@@ -23,7 +23,7 @@ export function checkNames(kind: Kind, names: string[], faults: Faults): void {
 export function checkReference(kind: Kind, name: string, known: string[], path: Path, faults: Faults): boolean {
   if (known.includes(name)) return true;
   const match = nearest(name, known);
-  // What is no name may be a broker's URL, with its login.
+  // Only a valid name is quoted: someone may have written the broker's URL here, with its password in it.
   const quoted = NAME.test(name) ? ` "${name}"` : '';
   faults.at(path, `names an unknown ${kind}${quoted}${match ? `; the nearest is "${match.name}"` : ''}`);
   return false;

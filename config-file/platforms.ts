@@ -48,7 +48,7 @@ function loginsOf(name: string, { credentials }: WrittenPlatform, context: Conte
   });
 }
 
-/** The login alone says which platform is calling. `checkSecrets` repeats this on the values. */
+/** The guard tells platforms apart by login, so no two may share one. `checkSecrets` compares the secrets' values. */
 function checkLoginsDiffer(platforms: Platform[], { faults }: Context): void {
   const owners = new Map<string, string>();
   for (const { name, credentials } of platforms) {

@@ -24,7 +24,7 @@ export function overridden(base: Policy, written: WrittenPolicy = {}, path: Path
   function range(key: 'backoff' | 'poll'): Range {
     const { min, max } = written[key] ?? {};
     const merged = { minMs: min ?? base[key].minMs, maxMs: max ?? base[key].maxMs };
-    // A range that is only inherited has been reported where it was written.
+    // If this level sets neither end, the fault is in the policy above it, and has been reported there.
     if (merged.minMs > merged.maxMs && (min ?? max) !== undefined) {
       const show = (ms: number, own?: number) => `${formatDuration(ms)}${own === undefined ? ', inherited' : ''}`;
       faults.at([...path, key], `has a min (${show(merged.minMs, min)}) above its max (${show(merged.maxMs, max)})`);

@@ -13,7 +13,7 @@ export function confidential(ref: SecretRef, path: Path, context: Context): Secr
   return located(ref, context);
 }
 
-/** A user name, client id or certificate. Lambda has neither this machine's files nor its variables. */
+/** A user name, client id or certificate. For a deployment, a file or variable is read now, since Lambda lacks it. */
 export function shippable(written: SecretRef, path: Path, context: Context): SecretRef {
   const ref = located(written, context);
   if (context.target !== 'deployment' || 'secret' in ref) return ref;

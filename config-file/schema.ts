@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { MINUTE } from './duration.ts';
 import { duration, flag, listOf, orEmpty, secretValue, section, text, url } from './values.ts';
 
-/** Lambda stops a function at 15 minutes, and the guard needs the last to record what happened. */
+/** Lambda stops a function at 15 minutes, and the guard needs the last minute to record what happened. */
 const withinLambda = duration({ maxMs: 14 * MINUTE });
 
 const range = orEmpty(section({ min: duration().optional(), max: duration().optional() }));

@@ -3,7 +3,7 @@ import type { Faults } from './faults.ts';
 
 export const QUOTE_IT = 'put the value in single quotes';
 
-/** The library's own messages quote the file, and so may quote a password. */
+/** Used in place of the YAML parser's messages, which quote the file and so may quote a password. */
 const CAUSES: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: 'a tab is used to indent; YAML needs spaces',
   BAD_INDENT: 'the indentation does not match the lines above, or a bracket is not closed',
@@ -15,7 +15,7 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
 };
 const OTHER_CAUSE = `this is not valid YAML or JSON; if a value holds punctuation, ${QUOTE_IT}`;
 
-/** What pasted text brings along. The parser would blame something else, often on another line. */
+/** Faults from pasting out of a web page or a chat. The YAML parser would name another cause, often on another line. */
 const PASTED: [pattern: RegExp, cause: string][] = [
   [/^[ -]*[\u00a0\u2000-\u200b\u202f\u3000]+ *[^\s#]/m, 'a no-break or wide space is used to indent; use plain spaces'],
   [/^[ -]*[\w.-]+:[\u00a0\u2000-\u200b\u202f\u3000]/m, 'a no-break or wide space follows the colon; use a plain space'],

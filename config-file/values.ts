@@ -7,7 +7,7 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.strictObject(shape, { error: (issue) => (issue.code === 'unrecognized_keys' ? known : undefined) });
 }
 
-/** For a map whose keys may all be commented out. */
+/** A map whose keys are all commented out has no value in YAML. This reads it as empty. */
 export function orEmpty<Schema extends z.ZodType>(schema: Schema) {
   return z.preprocess((value) => value ?? {}, schema);
 }
@@ -61,7 +61,7 @@ function urlFault(value: string, query: boolean): string | undefined {
   return undefined;
 }
 
-/** Taken as text, an unfilled placeholder would be a password that anyone can guess. */
+/** A template's `${PASSWORD}` that nothing filled in would otherwise become a password that anyone can guess. */
 const PLACEHOLDER = /^(\$\{[\w:.-]+\}|\(\([\w./-]+\)\)|\{\{.+\}\})$/;
 
 const literal = text.refine(
@@ -84,5 +84,5 @@ const source = section({
   return z.NEVER;
 });
 
-/** Its `file` is still relative to the config. */
+/** A `file` path here is as written, relative to the config file's folder. */
 export const secretValue = z.union([literal.transform((value) => ({ literal: value })), source]);

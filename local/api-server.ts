@@ -30,7 +30,7 @@ export function createApiServer(api: Api): Server {
       },
     },
   );
-  // The adapter refuses a path that URL parsing would fold, but that is for the api to do, after the login.
+  // Hono's adapter would refuse a path with `..` before the login is checked. So it gets `/`, and the api the raw path.
   const listener = (incoming: Incoming, response: ServerResponse): void => {
     const target = incoming.url ?? '/';
     incoming.rawPath = rawPath(target);

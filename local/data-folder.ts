@@ -67,7 +67,7 @@ function checkFormat(folder: DataFolder): void {
   try {
     format = JSON.parse(text).format;
   } catch {
-    // Reported below.
+    // Text that is not JSON gets the same message as JSON with no format.
   }
   if (typeof format !== 'number') throw new Error(`${folder.format} is damaged: it names no format.`);
   if (format > FORMAT) {

@@ -24,7 +24,7 @@ export async function openStorage(dataDir: string | undefined): Promise<Storage>
   const client = new DynamoDBClient(clientOptions(dynalite.endpoint));
 
   const close = async (): Promise<void> => {
-    // Before the lock is freed, or this could remove the file of the next `serve`.
+    // Removed while the table is still locked. After that, the file could be that of a `serve` which has just started.
     if (folder) rmSync(folder.runtime, { force: true });
     client.destroy();
     await dynalite.close();

@@ -20,7 +20,7 @@ export function wireRequestOf(broker: Broker, call: BrokerCall): WireRequest {
 }
 
 function targetOf(server: URL, { path, query }: BrokerCall): string {
-  // No encoding keeps a server from folding these, which would turn an unbind into a deprovision.
+  // Servers resolve `.` and `..` however they are encoded, so an unbind of the id `..` would become a deprovision.
   if (path.some((segment) => /^\.{0,2}$/.test(segment))) throw new Unsendable({ kind: 'idNotValid' });
   const target = `${server.pathname.replace(/\/+$/, '')}/v2/${path.map(encoded).join('/')}`;
   if (query.length === 0) return target;

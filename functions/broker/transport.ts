@@ -33,11 +33,11 @@ export interface WireRequest {
 
 interface Attempt {
   exchange: Exchange;
-  /** A kept connection broke before any answer, as one does that the server has just closed. */
+  /** A reused connection broke before any answer, as happens when the server has just closed it for being idle. */
   stale?: boolean;
 }
 
-/** Only a GET shares connections: on a kept one, "never arrived" cannot be told from "no answer". */
+/** Only a GET reuses a connection. If a reused one broke under a PUT, nobody could tell whether the broker got it. */
 export async function send(request: WireRequest, agents: Agents, clock: Clock): Promise<Exchange> {
   if (request.method === 'GET') {
     const { exchange, stale } = await attempt(request, agents.pooled, clock);

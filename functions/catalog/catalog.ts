@@ -13,7 +13,10 @@ export interface Catalog {
   offerings: Map<string, Offering>;
 }
 
-/** Gives nothing for what is no catalog. Faults within one are for platforms, and `osb-guard check`, to judge. */
+/**
+ * Gives nothing for text that is no catalog, such as a login page. A faulty service or plan is left for platforms to
+ * refuse.
+ */
 export function parseCatalog(text: string): Catalog | undefined {
   const services = parseObject(text, LIMITS.replyDepth)?.services;
   if (!Array.isArray(services) || !services.every(isObject)) return undefined;

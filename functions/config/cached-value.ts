@@ -3,7 +3,7 @@ import type { Clock } from '../support/clock.ts';
 const KEEP_MS = 5 * 60_000;
 /** After a failed refresh the last value serves this long, so that an outage does not slow every request. */
 const KEEP_STALE_MS = 30_000;
-/** Anyone can cause a `forget` with a bad login, so loads are spaced. */
+/** Each wrong password causes a `forget`. Without this gap, anyone could flood Secrets Manager through the guard. */
 const MIN_GAP_MS = 1_000;
 
 /** One secret's value, loaded by one call however many wait for it. */
@@ -30,7 +30,7 @@ export class CachedValue {
   }
 
   async #refresh(): Promise<string> {
-    // Until this load ends, it is as fresh as any other could be.
+    // While this load runs, every `read` shares it and `forget` starts no second one.
     this.#loadedAt = this.#keepUntil = Number.POSITIVE_INFINITY;
     try {
       this.#lastGood = await this.#load();

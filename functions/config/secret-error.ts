@@ -1,4 +1,6 @@
-/** Names the secret, variable or file and the cause. It has no `cause`, which could quote the value. */
+/**
+ * Names the secret, variable or file, and what is wrong. The original error is left out, as it could quote the value.
+ */
 export class SecretError extends Error {
   override name = 'SecretError';
 }

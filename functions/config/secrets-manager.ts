@@ -38,7 +38,7 @@ function parseFields(json: string): Record<string, unknown> | undefined {
   try {
     return text.startsWith('{') ? (parse(text) as Record<string, unknown>) : undefined;
   } catch {
-    // The parser's message quotes the secret.
+    // The error of `JSON.parse` is dropped, because its message quotes the secret.
     return undefined;
   }
 }

@@ -24,7 +24,7 @@ export function whyUnreadable(error: unknown): string {
 }
 
 function encodingOf([first, second]: Uint8Array): string {
-  // Without a mark, UTF-16 shows in the zero half of its first character.
+  // With no byte-order mark, a zero among the first two bytes means UTF-16.
   if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
   if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
   return 'utf-8';

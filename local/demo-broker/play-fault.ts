@@ -28,7 +28,7 @@ export async function playFault(fault: Fault, response: ServerResponse, work: ()
 
 function send(response: ServerResponse, fault: Fault, reply: Reply | undefined): void {
   const status = fault.status ?? reply?.status ?? 200;
-  // The real body goes only with a success, so that an error made up for a call gives nothing away.
+  // A scripted 500 after a bind that worked must not carry the real credentials.
   const usual = (status < 300 || status === reply?.status ? reply?.body : undefined) ?? {};
   response.statusCode = status;
   response.setHeader('content-type', fault.text === undefined ? 'application/json' : 'text/plain');

@@ -70,7 +70,7 @@ function superviseCalls(server: Server): () => Promise<void> {
     if (closing) return void response.destroy();
     void calls.track(handled(response));
     handle(request, response);
-    // Its listener throws, so a caller that hung up in mid-request would end the process.
+    // dynalite's error listener throws, so a caller that hung up in mid-request would end the process.
     request.removeAllListeners('error');
   });
   return async () => {
@@ -80,7 +80,7 @@ function superviseCalls(server: Server): () => Promise<void> {
   };
 }
 
-/** No event tells when a call whose caller has left is over, so this watches `end`. */
+/** Resolves when dynalite calls `end`. If the caller has hung up, no event says that dynalite has finished. */
 function handled(response: ServerResponse): Promise<void> {
   return new Promise((resolve) => {
     const { end, req: request } = response;

@@ -17,7 +17,7 @@ const LAST_EVENT = {
 
 const MAX_EVENTS = 25_000;
 
-/** No Retry and no Catch takes this, so it unwinds the interpreter at once. */
+/** Thrown into the interpreter to stop an execution. No Retry or Catch of the state machine applies to it. */
 const ENDED = Object.assign(new Error('The execution has ended.'), { isRetryable: false, isCatchable: false });
 
 export interface ExecutionOptions {
@@ -73,7 +73,7 @@ export class Execution {
       overrides: { taskResourceLocalHandlers: Object.fromEntries(machine.taskStates.map((state) => [state, handler])) },
     });
     this.#abort = run.abort;
-    // The events tell the outcome too.
+    // A failure is also among the events that `#follow` reads, so the rejection can be ignored.
     run.result.catch(() => {});
     void this.#follow(run.eventLogs);
   }

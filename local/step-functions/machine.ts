@@ -8,7 +8,7 @@ export const WORKER_ARN = `arn:aws:lambda:${REGION}:${ACCOUNT}:function:osb-guar
 
 const LAMBDA_TIMEOUT_SECONDS = 900;
 
-// The interpreter needs this, and Node 20 lacks it.
+// The interpreter needs `Promise.withResolvers`, which Node 20 lacks.
 (Promise as { withResolvers?: () => object }).withResolvers ??= () => {
   const resolvers = {};
   const promise = new Promise((resolve, reject) => Object.assign(resolvers, { resolve, reject }));

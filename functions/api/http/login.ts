@@ -13,7 +13,7 @@ export async function logIn(services: Services, authorization: string | undefine
   const platform = await findPlatform(services, given);
   if (platform) return platform;
 
-  // The password may be newer than the cache.
+  // The platform's password may have been rotated since it was cached, so read the secrets again before refusing.
   for (const { username, password } of services.config.platforms.flatMap(({ credentials }) => credentials)) {
     services.secrets.forget(username);
     services.secrets.forget(password);
@@ -34,7 +34,8 @@ async function findPlatform({ config, secrets }: Services, given: Buffer): Promi
     ),
   );
   for (const check of checks) if (check.status === 'fulfilled' && check.value) return check.value;
-  // The login that could not be read may be this one, and a platform may take a 401 as final.
+  // If a secret could not be read, it may be this caller's. Fail with that error, since a platform may take a 401 as
+  // final.
   for (const check of checks) if (check.status === 'rejected') throw check.reason;
   return undefined;
 }

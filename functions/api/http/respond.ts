@@ -30,14 +30,17 @@ export async function respond(vault: Vault, resource: ResourceId, answer: Answer
   }
 }
 
-/** A poll or fetch that the guard has no part in keeps its status, unless a platform would misread that. */
+/**
+ * Passes on a broker's error for a poll or fetch. A 401 or a router's 404 becomes 502: the platform would take the
+ * first for its own bad login, and the second for a missing resource.
+ */
 export function relay(reply: Reply): Response {
   const { status = 0, retryAfterMs } = reply;
   const description = describeReply(reply);
   const lostRoute = status === 404 && !reply.ownNotFound && !reply.noSuchRoute;
   if (status < 400 || status > 599 || status === 401 || lostRoute) throw new HttpError(502, description);
   if (status === 410) return json(410, {});
-  // Plain text with a status that speaks of the way to the broker may name its host.
+  // A proxy's or router's plain-text error page may name the broker's host, so it is not passed on as it is.
   const quoted = status < 500 && (reply.json !== undefined || !isPassing(reply));
   const body = quoted ? errorBody(reply) : { description: said('', reply).text ?? description };
   return json(status, { description, ...body }, retryAfterMs === undefined ? {} : retryAfter(retryAfterMs));
