@@ -1,13 +1,31 @@
 import { Aws, CfnOutput, Stack } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
-import type { OsbGuard } from './osb-guard.ts';
+import type { Config } from '../functions/config/config.ts';
+import type { Machines } from './machines.ts';
 import { CONFIG_METADATA_KEY, configMetadata, OUTPUT_KEYS } from './stack-outputs.ts';
+
+/** The parts of an `OsbGuard` that the outputs name. */
+interface Deployment extends Construct {
+  name: string;
+  config: Config;
+  tableName: string;
+  keyRingArn: string;
+  passwordSecretNames: ReadonlyMap<string, string>;
+  machines: Machines['byKind'];
+  distribution?: { distributionDomainName: string };
+  dashboard: { dashboardName: string };
+  alarmTopic: { topicArn: string };
+  auditLog: { logGroupName: string };
+  readingPolicy: { managedPolicyArn: string };
+  actingPolicy: { managedPolicyArn: string };
+  brokerUrl(name: string): string;
+}
 
 /** What `cdk deploy` prints, and what the operator commands read. */
 export class Outputs extends Construct {
   private readonly keys = new Set<string>();
 
-  constructor(guard: OsbGuard, id: string) {
+  constructor(guard: Deployment, id: string) {
     super(guard, id);
     for (const { name } of guard.config.brokers) {
       this.add(`OsbGuardUrl${pascalCase(name)}`, guard.brokerUrl(name), `The URL to register for broker ${name}`);

@@ -1,8 +1,9 @@
-import type { Context, ResourceRecord } from '../functions/lifecycle/index.ts';
 import {
   abandon,
+  type Context,
   type Decision,
   isBackingOff,
+  type ResourceRecord,
   resolve,
   retry,
   retryInBulk,
@@ -16,7 +17,7 @@ import { batchesOf } from '../functions/support/batches.ts';
 import { type Action, type AuditEvent, auditEvent, inBatches, type Operator, subjectOf } from './operator.ts';
 import { openRecords } from './records.ts';
 
-type Rule = (record: ResourceRecord, signature: Signature, moment: Context) => Decision;
+type Rule = (record: ResourceRecord, signature: Signature, context: Context) => Decision;
 
 const RULES = { retry, abandon, resolve };
 const AT_ONCE = 10;
@@ -39,9 +40,9 @@ export function foresee(
 
 /** Acts on what the operator saw. If another operation or state has come since, the action would mean something else. */
 export async function act(operator: Operator, action: ResourceAction, seen: ResourceRecord): Promise<Acted> {
-  const rule: Rule = (record, signature, moment) =>
+  const rule: Rule = (record, signature, context) =>
     record.operation?.id === seen.operation?.id && stateOf(record) === stateOf(seen)
-      ? RULES[action](record, signature, moment)
+      ? RULES[action](record, signature, context)
       : { refused: `it has changed meanwhile, and is now ${stateOf(record)}` };
   await operator.audit([auditEvent(operator, action, 'begun', { ...subjectOf(seen, seen), to: undefined })]);
   const done: AuditEvent[] = [];
@@ -53,7 +54,7 @@ export async function act(operator: Operator, action: ResourceAction, seen: Reso
 /** Retries all that is waiting, held or leaked at a broker. */
 export async function retryAll(operator: Operator, broker: string, dryRun = false): Promise<Acted[]> {
   const { services, signature } = operator;
-  const records = (await openRecords(services, broker)).filter(({ work, standing }) => work || standing === 'leaked');
+  const records = (await openRecords(services, broker)).filter(({ work, status }) => work || status.is === 'leaked');
   if (dryRun)
     return records.map((before) => ({ before, after: retryInBulk(before, signature, contextOf(services, before)) }));
   await operator.audit([auditEvent(operator, 'retry', 'begun', { broker })]);
@@ -77,9 +78,9 @@ export async function resume(operator: Operator, broker: string): Promise<{ wasP
   await services.store.resume(broker);
   await operator.audit([auditEvent(operator, 'resume', 'done', { broker })]);
 
-  const wake: Rule = (record, { by, why }, moment) =>
-    isBackingOff(record, moment.now)
-      ? retry(record, { by, why: why ?? 'the broker was resumed' }, moment)
+  const wake: Rule = (record, { by, why }, context) =>
+    isBackingOff(record, context.now)
+      ? retry(record, { by, why: why ?? 'the broker was resumed' }, context)
       : { refused: 'it is not backing off' };
   const waiting = (await openRecords(services, broker)).filter((record) => isBackingOff(record, services.clock.now()));
   const acted = await applyToAll(operator, 'resume', wake, waiting);

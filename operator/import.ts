@@ -1,5 +1,14 @@
-import type { Location, ResourceRecord } from '../functions/lifecycle/index.ts';
-import { changeOwner, type Import, importInstance, isGone, running } from '../functions/lifecycle/index.ts';
+import {
+  changeOwner,
+  type Import,
+  importInstance,
+  isGone,
+  isReady,
+  isUnclaimed,
+  type ResourceRecord,
+  running,
+} from '../functions/lifecycle/index.ts';
+import type { Location } from '../functions/osb/location.ts';
 import { updateRecord } from '../functions/shared/update-record.ts';
 import type { Snapshot } from '../functions/store/store.ts';
 import { batchesOf } from '../functions/support/batches.ts';
@@ -8,7 +17,7 @@ import { bindingsOf, READ_AT_ONCE } from './records.ts';
 
 export interface Listed {
   instanceId: string;
-  place?: Location;
+  location?: Location;
 }
 
 export interface ImportOrder {
@@ -49,7 +58,7 @@ export async function importAll(
 
   let count = 0;
   for (const page of batchesOf(listed, READ_AT_ONCE)) {
-    const found = page.map(({ instanceId, place }) => ({ resource: { broker, instanceId }, platform, place }));
+    const found = page.map(({ instanceId, location }) => ({ resource: { broker, instanceId }, platform, location }));
     const reads = await operator.services.store.readMany(found.map(({ resource }) => resource));
     await inBatches(operator, batchesOf([...found.entries()], WRITE_AT_ONCE), async ([index, instance], done) => {
       const { outcome, after } = await importOne(operator, instance, order, reads[index], done);
@@ -74,18 +83,18 @@ async function importOne(
   read: Snapshot | undefined,
   done: AuditEvent[],
 ): Promise<Choice> {
-  let decision = decide(operator, read?.record, found, order);
-  if (order.dryRun) return decision;
+  let choice = decide(operator, read?.record, found, order);
+  if (order.dryRun) return choice;
   const decideAgain = (record: ResourceRecord | undefined): ResourceRecord => {
-    decision = decide(operator, record, found, order);
-    return decision.after;
+    choice = decide(operator, record, found, order);
+    return choice.after;
   };
   await updateRecord(operator.services, found.resource, decideAgain, read);
-  const { outcome, before, after } = decision;
+  const { outcome, before, after } = choice;
   if (after !== before) {
     done.push(auditEvent(operator, outcome === 'imported' ? 'import' : 'reassign', 'done', subjectOf(before, after)));
   }
-  return decision;
+  return choice;
 }
 
 function decide(
@@ -95,13 +104,13 @@ function decide(
   { platform, reassign }: ImportOrder,
 ): Choice {
   const now = services.clock.now();
-  const ruling = importInstance(before, found, signature, now);
-  if (!('refused' in ruling)) return { outcome: 'imported', before, after: ruling };
-  if (!before) throw new Error(`An unknown instance was not imported: ${ruling.refused}.`);
+  const decision = importInstance(before, found, signature, now);
+  if (!('refused' in decision)) return { outcome: 'imported', before, after: decision };
+  if (!before) throw new Error(`An unknown instance was not imported: ${decision.refused}.`);
 
   const sameId = before.instanceId === found.resource.instanceId;
   if (before.owner === platform) {
-    const safe = sameId && before.standing === 'ready' && before.unclaimedAt === undefined;
+    const safe = sameId && isReady(before) && !isUnclaimed(before);
     return { outcome: safe ? 'known' : 'left', before, after: before };
   }
   // The platform that began an operation must be able to learn how it ends.

@@ -1,5 +1,13 @@
-import type { ResourceId, ResourceRecord } from '../functions/lifecycle/index.ts';
-import { isSighting, OPEN_STATES, type OpenState, type State, stateOf } from '../functions/lifecycle/index.ts';
+import {
+  isEvidenceOnly,
+  isOpen,
+  OPEN_STATES,
+  type OpenState,
+  type ResourceId,
+  type ResourceRecord,
+  type State,
+  stateOf,
+} from '../functions/lifecycle/index.ts';
 import type { Services } from '../functions/shared/services.ts';
 import { everyItem } from '../functions/store/item-table.ts';
 import { DUE_SHARDS, resourceKey, resourceOfKey } from '../functions/store/keys.ts';
@@ -36,7 +44,7 @@ export async function find(services: Services, { id, broker, instance }: Sought)
 export async function bindingsOf({ store }: Services, instance: ResourceId): Promise<ResourceRecord[]> {
   const bindings: ResourceRecord[] = [];
   for await (const binding of everyItem((cursor) => store.bindings(instance, { cursor }))) bindings.push(binding);
-  return bindings.filter((binding) => !isSighting(binding));
+  return bindings.filter((binding) => !isEvidenceOnly(binding));
 }
 
 /** Scans only if one of the states is in no index. */
@@ -68,10 +76,6 @@ export async function openRecords(services: Services, broker?: string): Promise<
   return records.filter((record) => record.work || isOpen(stateOf(record)));
 }
 
-export function isOpen(state: State): state is OpenState {
-  return OPEN_STATES.some((open) => open === state);
-}
-
 async function indexed({ store }: Services, states: readonly OpenState[], broker?: string): Promise<ResourceId[]> {
   const resources: ResourceId[] = [];
   for (const state of states) {
@@ -87,7 +91,7 @@ async function readAll({ store }: Services, resources: ResourceId[]): Promise<Re
   const distinct = new Map(resources.map((resource) => [JSON.stringify(resourceKey(resource)), resource]));
   const records: ResourceRecord[] = [];
   for (const batch of batchesOf([...distinct.values()], READ_AT_ONCE)) {
-    for (const { record } of await store.readMany(batch)) if (record && !isSighting(record)) records.push(record);
+    for (const { record } of await store.readMany(batch)) if (record && !isEvidenceOnly(record)) records.push(record);
   }
   return records;
 }

@@ -1,8 +1,15 @@
-import type { ResourceRecord } from '../functions/lifecycle/index.ts';
-import { OPEN_STATES, running, STATES, type State, stateOf } from '../functions/lifecycle/index.ts';
+import {
+  isOpen,
+  OPEN_STATES,
+  type ResourceRecord,
+  running,
+  STATES,
+  type State,
+  stateOf,
+} from '../functions/lifecycle/index.ts';
 import type { Services } from '../functions/shared/services.ts';
 import type { Pause } from '../functions/store/store.ts';
-import { isOpen, openRecords } from './records.ts';
+import { openRecords } from './records.ts';
 
 /** What would be lost if platforms called the broker directly from now on. */
 export type Obstacle = 'operations' | 'cleanUps' | 'unbinds' | 'unclaimed' | 'leaks';
@@ -53,8 +60,8 @@ export async function statusOf(
 
 function obstacleIn(record: ResourceRecord): Obstacle | undefined {
   if (running(record)) return 'operations';
-  if (record.standing === 'leaked') return 'leaks';
-  if (record.work?.step === 'awaitClaim') return 'unclaimed';
-  if (record.work?.step === 'unbind') return 'unbinds';
+  if (record.status.is === 'leaked') return 'leaks';
+  if (record.work?.step.is === 'awaitClaim') return 'unclaimed';
+  if (record.work?.step.is === 'unbind') return 'unbinds';
   return record.work && 'cleanUps';
 }

@@ -1,5 +1,5 @@
 // The worker and the state machines both follow this table. After a change, run `npm run machines`.
-import type { Goal, StepName } from './pending-types.ts';
+import type { Goal, StepName } from '../functions/lifecycle/index.ts';
 
 /** A state's name, and the comment that Step Functions shows with it. */
 type State = readonly [name: string, comment: string];

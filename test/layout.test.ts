@@ -11,6 +11,7 @@ const LAYERS = [
   ['config-file'],
   ['functions/api', 'functions/worker', 'functions/sweeper'],
   ['functions/shared'],
+  ['state-machines'],
   ['functions/catalog'],
   ['functions/broker'],
   ['functions/store'],
@@ -22,18 +23,17 @@ const LAYERS = [
 
 const posix = (path) => path.split(sep).join('/');
 
-const sources = ['cli', 'infra', 'local', 'operator', 'config-file', 'functions']
+const sources = ['cli', 'infra', 'local', 'operator', 'config-file', 'functions', 'state-machines']
   .flatMap((top) => readdirSync(join(ROOT, top), { recursive: true }).map((file) => posix(join(top, file))))
   .filter((file) => file.endsWith('.ts'))
   .map((file) => {
     const text = readFileSync(join(ROOT, file), 'utf8');
-    const imports = [
-      ...text.matchAll(/(?:^(?:import|export)( type)?\b[^;']*?from |^import |\bimport\()'([^']+)'/gm),
-    ].map(([, typeOnly, name]) => ({
-      typeOnly: Boolean(typeOnly),
-      local: name.startsWith('.'),
-      name: name.startsWith('.') ? posix(relative(ROOT, join(ROOT, dirname(file), name))) : name,
-    }));
+    const imports = [...text.matchAll(/(?:^(?:import|export)\b[^;']*?from |^import |\bimport\()'([^']+)'/gm)].map(
+      ([, name]) => ({
+        local: name.startsWith('.'),
+        name: name.startsWith('.') ? posix(relative(ROOT, join(ROOT, dirname(file), name))) : name,
+      }),
+    );
     return { file, text, imports };
   });
 
@@ -54,21 +54,48 @@ it('imports only downward', () => {
   expect(upward.map(show)).toEqual([]);
 });
 
-it('has no import cycle', () => {
+it('has no import cycle, even among types', () => {
   const cycles = [];
   const done = new Set();
   const visit = (file, path) => {
     if (path.includes(file)) cycles.push([...path.slice(path.indexOf(file)), file].join(' -> '));
     if (path.includes(file) || done.has(file)) return;
-    for (const edge of edges) if (edge.file === file && edge.local && !edge.typeOnly) visit(edge.name, [...path, file]);
+    for (const edge of edges) if (edge.file === file && edge.local) visit(edge.name, [...path, file]);
     done.add(file);
   };
   for (const { file } of sources) visit(file, []);
   expect(cycles).toEqual([]);
 });
 
-it('keeps I/O, clocks and chance out of the rules', () => {
+it('uses the rules only through their index', () => {
+  const inward = edges.filter(
+    ({ file, name }) => folderOf(name) === 'functions/lifecycle' && folderOf(file) !== 'functions/lifecycle',
+  );
+  expect([...new Set(inward.map(({ name }) => name))]).toEqual(['functions/lifecycle/index.ts']);
+});
+
+it.each([
+  [
+    "sets a record's origin",
+    /\borigin: (?!Origin\b|inheritedOrigin)/,
+    ['functions/lifecycle/origin.ts', 'functions/store/read-format-1.ts'],
+  ],
+  ['writes a record', /store\.write\(/, ['functions/shared/update-record.ts']],
+  ['writes a sending mark', /\.\.\.\w+, call \}/, ['functions/lifecycle/goals/calls.ts']],
+])('has one place that %s', (_, pattern, files) => {
+  const shipped = sources.filter(({ file }) => /^(functions|operator|cli)\//.test(file));
+  expect(shipped.filter(({ text }) => pattern.test(text)).map(({ file }) => file)).toEqual(files);
+});
+
+it('decides nothing from the timeline', () => {
   const rules = sources.filter(({ file }) => folderOf(file) === 'functions/lifecycle');
+  const readers = rules.filter(({ text }) => /\.timeline\b/.test(text)).map(({ file }) => file);
+  // The one copies it to a new record, and the other adds to it.
+  expect(readers).toEqual(['functions/lifecycle/admission/begin.ts', 'functions/lifecycle/record/edit.ts']);
+});
+
+it('keeps I/O, clocks and chance out of the rules', () => {
+  const rules = sources.filter(({ file }) => ['functions/lifecycle', 'functions/osb'].includes(folderOf(file)));
   const impure =
     /\basync |\bawait |Date\.now|new Date\(\)|Math\.random|process\.|from 'node:|support\/clock|telemetry\//;
   const code = (text) => text.replace(/\/\*[\s\S]*?\*\/|\/\/.*/g, '');

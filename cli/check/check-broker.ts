@@ -1,7 +1,6 @@
 import type { BrokerClient } from '../../functions/broker/broker-client.ts';
-import type { Broker, Config } from '../../functions/config/config.ts';
+import { type Broker, type Config, readTimeoutMs } from '../../functions/config/config.ts';
 import { LIMITS } from '../../functions/config/limits.ts';
-import { readTimeoutMs } from '../../functions/lifecycle/index.ts';
 import type { Exchange } from '../../functions/osb/exchange.ts';
 import { areaOf, describeProblem, type ProblemArea } from '../../functions/osb/problem.ts';
 import { isObject, type JsonObject, objectOf, parseObject } from '../../functions/support/json.ts';

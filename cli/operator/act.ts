@@ -1,6 +1,5 @@
 import { createInterface } from 'node:readline';
-import type { Decision, ResourceRecord } from '../../functions/lifecycle/index.ts';
-import { stateOf } from '../../functions/lifecycle/index.ts';
+import { type Decision, type ResourceRecord, stateOf } from '../../functions/lifecycle/index.ts';
 import { act, foresee, type ResourceAction } from '../../operator/actions.ts';
 import { CommandError } from '../errors.ts';
 import { json, print, warn } from '../output.ts';
@@ -8,7 +7,7 @@ import { oneLine } from '../terminal.ts';
 import { type CommonOptions, type Connection, operatorOf, withGuard } from './connection.ts';
 import { EFFECTS } from './effects.ts';
 import { findOne } from './resource-id.ts';
-import { nameOf, placeName, summaryOf } from './summary.ts';
+import { locationName, nameOf, summaryOf } from './summary.ts';
 
 export interface ActOptions extends CommonOptions {
   instance?: string;
@@ -23,14 +22,14 @@ export function actOnOne(action: ResourceAction, id: string, options: ActOptions
   return withGuard(options, async (connection) => {
     const seen = await findOne(connection, id, options);
     const operator = await operatorOf(connection, options.reason);
-    const allowed = (ruling: Decision): ResourceRecord => {
-      if (!('refused' in ruling)) return ruling;
-      throw new CommandError('refused', `Can't ${action} ${nameOf(seen)} (${stateOf(seen)}): ${ruling.refused}.`);
+    const allowed = (decision: Decision): ResourceRecord => {
+      if (!('refused' in decision)) return decision;
+      throw new CommandError('refused', `Can't ${action} ${nameOf(seen)} (${stateOf(seen)}): ${decision.refused}.`);
     };
 
     const effect = EFFECTS[action](seen, allowed(foresee(operator, action, seen)));
-    const place = placeName(seen.place ?? {});
-    const subject = `${nameOf(seen)}${place && ` (${place})`} at broker ${seen.broker}`;
+    const location = locationName(seen.location ?? {});
+    const subject = `${nameOf(seen)}${location && ` (${location})`} at broker ${seen.broker}`;
     const preview = [oneLine(`The ${subject} is ${stateOf(seen)}.`), `${action}: ${effect}`];
     if (options.dryRun) return print(options.json ? [json(summaryOf(seen))] : [...preview, 'Nothing was changed.']);
     console.error(preview.join('\n'));

@@ -1,6 +1,17 @@
 import { findBroker } from '../../functions/config/config.ts';
-import type { Cause, Operation, Reason, ResourceRecord, Sealed } from '../../functions/lifecycle/index.ts';
-import { describeCause, describeStep, type Reveal } from '../../functions/lifecycle/index.ts';
+import {
+  type Cause,
+  describeCause,
+  describeStep,
+  leakOf,
+  type Operation,
+  outcomeOf,
+  pollCauseOf,
+  type Reason,
+  type ResourceRecord,
+  type Reveal,
+  type Sealed,
+} from '../../functions/lifecycle/index.ts';
 import { resourceKey } from '../../functions/store/keys.ts';
 import { foresee } from '../../operator/actions.ts';
 import { bindingsOf } from '../../operator/records.ts';
@@ -44,13 +55,14 @@ export interface Detail extends Summary {
 
 export async function detailOf(connection: Connection, record: ResourceRecord): Promise<Detail> {
   const { services, target } = connection;
-  const { operation, leak } = record;
+  const { operation } = record;
+  const leak = leakOf(record);
   const cleanUpCause = record.work?.cause ?? (leak?.reason === 'CleanDeadline' ? leak.cause : undefined);
   const causes = [
     operation?.firstCause,
     operation?.lastCause,
     cleanUpCause,
-    record.work?.pollCause,
+    pollCauseOf(record),
     ...record.timeline.map(({ cause }) => cause),
   ];
   const texts = [operation?.description, ...causes.map((cause) => cause?.text)].filter(
@@ -64,7 +76,7 @@ export async function detailOf(connection: Connection, record: ResourceRecord): 
   ]);
   return {
     ...summaryOf(record),
-    adopted: record.adopted === true,
+    adopted: record.origin.is === 'adopted',
     pause: pause && pauseView(pause),
     doing: doing(connection, record, reveal),
     operation: operation && operationView(operation, reveal),
@@ -85,14 +97,15 @@ export async function detailOf(connection: Connection, record: ResourceRecord): 
 function doing({ services }: Connection, record: ResourceRecord, reveal: Reveal): string {
   if (!findBroker(services.config, record.broker))
     return 'Nothing can be done until its broker is in the config again.';
-  if (record.standing === 'leaked' && !record.work)
+  if (record.status.is === 'leaked' && !record.work)
     return 'The guard is not retrying. It waits for an operator or a delete.';
-  const trouble = record.work?.step === 'poll' ? record.work.pollCause : undefined;
+  const trouble = pollCauseOf(record);
   return `${trouble ? `${describeCause(trouble, reveal)} ` : ''}${describeStep(record, services.clock.now())}.`;
 }
 
 function operationView(operation: Operation, reveal: Reveal): OperationView {
-  const { id, kind, userId, requestIdentity, attempts, newPlanId, outcome, description } = operation;
+  const { id, kind, userId, requestIdentity, attempts, newPlanId, description } = operation;
+  const outcome = outcomeOf(operation);
   const words = (cause: Cause | undefined): string | undefined => cause && describeCause(cause, reveal);
   return {
     id,

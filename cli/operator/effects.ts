@@ -1,5 +1,4 @@
-import type { ResourceRecord } from '../../functions/lifecycle/index.ts';
-import { retryDeletes, running } from '../../functions/lifecycle/index.ts';
+import { mayBeOlder, type ResourceRecord, retryDeletes, running } from '../../functions/lifecycle/index.ts';
 import type { ResourceAction } from '../../operator/actions.ts';
 
 type Effect = (before: ResourceRecord, after: ResourceRecord) => string;
@@ -9,25 +8,28 @@ export const EFFECTS: Record<ResourceAction, Effect> = {
   retry(before) {
     if (!retryDeletes(before)) return 'Runs the next step now.';
     if (running(before)) return 'Deletes whatever the broker holds under this id, then sends the create again.';
-    const caution = before.older ? ' It may be older than the guard, so make sure that nobody uses it.' : '';
+    const caution = mayBeOlder(before) ? ' It may be older than the guard, so make sure that nobody uses it.' : '';
     return `Deletes it at the broker.${caution}`;
   },
 
   abandon(before, after) {
     const kind = running(before)?.kind;
-    if (after.standing !== 'leaked') return `Stops the ${kind}, which fails. The resource stays as the broker has it.`;
+    if (after.status.is !== 'leaked') return `Stops the ${kind}, which fails. The resource stays as the broker has it.`;
     const leak = 'Whatever the broker holds stays there, listed as leaked.';
     if (kind === 'delete') return `Stops the delete, and tells the platform that it succeeded. ${leak}`;
-    const next = after.leak?.released ? '' : " The platform's next delete succeeds without reaching the broker.";
+    const next =
+      after.status.leak.atPlatform === 'deleted'
+        ? ''
+        : " The platform's next delete succeeds without reaching the broker.";
     if (kind === 'create') return `Stops the create, which fails.${next} ${leak}`;
-    if (before.standing === 'ready')
+    if (before.status.is === 'ready')
       return `Gives up a resource that may still be in use: it can no longer be updated, bound or fetched.${next} ${leak}`;
     return `${before.work ? 'Stops the clean-up.' : 'Gives it up.'}${next} ${leak}`;
   },
 
   resolve(_, after) {
     const struck = 'Strikes the leak, on your word that the broker no longer holds it.';
-    if (after.standing === 'failed') return `${struck} It is listed as failed until its platform deletes it.`;
+    if (after.status.is === 'failed') return `${struck} It is listed as failed until its platform deletes it.`;
     return after.bindingsLeft ? `${struck} Any bindings that it still has are deleted at the broker.` : struck;
   },
 };

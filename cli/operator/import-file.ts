@@ -4,17 +4,9 @@ import { clip } from '../../functions/support/text.ts';
 import type { Listed } from '../../operator/import.ts';
 import { CommandError } from '../errors.ts';
 import { oneLine } from '../terminal.ts';
+import type { Parsed } from './import-entry.ts';
 import { readCfPages } from './import-json.ts';
 import { readIdLines } from './import-lines.ts';
-
-/** `where` is a line, or a place in JSON. */
-export type Entry = { where: string } & (Listed | { fault: string });
-
-export interface Parsed {
-  entries: Entry[];
-  userProvided: number;
-  warnings: string[];
-}
 
 const NAMED_FAULTS = 20;
 
@@ -35,7 +27,7 @@ export function readImportFile(path: string): Omit<Parsed, 'entries'> & { listed
     throw new CommandError('usage', [...faults.slice(0, NAMED_FAULTS), ...more, 'Nothing was imported.'].join('\n'));
   }
   if (seen.size === 0 && rest.userProvided === 0) throw new CommandError('usage', `${path} holds no ids.`);
-  return { ...rest, listed: [...seen.values()].map(({ instanceId, place }) => ({ instanceId, place })) };
+  return { ...rest, listed: [...seen.values()].map(({ instanceId, location }) => ({ instanceId, location })) };
 }
 
 function read(path: string): string {

@@ -1,7 +1,7 @@
-import type { Location } from '../../functions/lifecycle/index.ts';
+import type { Location } from '../../functions/osb/location.ts';
 import { isObject, type Json, type JsonObject, objectOf, textOf } from '../../functions/support/json.ts';
 import { clip } from '../../functions/support/text.ts';
-import type { Entry, Parsed } from './import-file.ts';
+import type { Entry, Parsed } from './import-entry.ts';
 
 /** Pages of `cf curl /v3/service_instances`, one after another, or what `jq` makes of them. */
 export function readCfPages(text: string): Parsed {
@@ -56,14 +56,14 @@ function entryOf(resource: Json, where: string, included: JsonObject): Entry {
   const organization = relatedGuid(objectOf(spaceDetails.relationships).organization);
   const label = (value: Json | undefined): string | undefined => (textOf(value) ? clip(String(value), 255) : undefined);
   // Its plan's guid is Cloud Foundry's own and not the broker's plan id, so that is not kept.
-  const place: Location = {
+  const location: Location = {
     name: label(name),
     space: label(space),
     spaceName: label(spaceDetails.name),
     organization: label(organization),
     organizationName: label(lookUp(included.organizations, organization).name),
   };
-  return { where, instanceId: guid, place };
+  return { where, instanceId: guid, location };
 }
 
 function relatedGuid(relationship: Json | undefined): string | undefined {

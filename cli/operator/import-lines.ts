@@ -1,5 +1,5 @@
 import { clip } from '../../functions/support/text.ts';
-import type { Entry, Parsed } from './import-file.ts';
+import type { Entry, Parsed } from './import-entry.ts';
 
 const HEADER = /^(?:(?:service|instance|external|broker|spec|osb|cf)s?[ _.-]?)*(?:id|guid|uuid|instance)s?:?$/i;
 /** Comments, a Markdown fence, a spreadsheet's note of its separator, and the rule and footer of a SQL client. */

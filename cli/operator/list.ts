@@ -8,7 +8,7 @@ import { stopSignal } from '../signals.ts';
 import { styled } from '../terminal.ts';
 import { counted, relative } from '../words.ts';
 import { type CommonOptions, named, withGuard } from './connection.ts';
-import { placeName, type Summary, stateCell, summaryOf } from './summary.ts';
+import { locationName, type Summary, stateCell, summaryOf } from './summary.ts';
 
 export interface ListOptions extends CommonOptions {
   state?: State[];
@@ -89,7 +89,7 @@ function tableOf(summaries: Summary[]): string[] {
       stateCell(state),
       since && relative(since, now),
       platform,
-      placeName(summary),
+      locationName(summary),
       cause,
     ];
   });

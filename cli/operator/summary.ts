@@ -1,5 +1,20 @@
-import type { Cause, Location, ResourceId, ResourceRecord, Step } from '../../functions/lifecycle/index.ts';
-import { deadlineOf, describeCause, running, type State, stateOf, stepDueAt } from '../../functions/lifecycle/index.ts';
+import {
+  type Cause,
+  deadlineOf,
+  describeCause,
+  hasSucceeded,
+  leakOf,
+  outcomeOf,
+  pollCauseOf,
+  type ResourceId,
+  type ResourceRecord,
+  running,
+  type State,
+  type Step,
+  stateOf,
+  stepDueAt,
+} from '../../functions/lifecycle/index.ts';
+import type { Location } from '../../functions/osb/location.ts';
 import type { Cell } from '../layout.ts';
 import type { Style } from '../terminal.ts';
 import { iso } from '../words.ts';
@@ -14,7 +29,7 @@ export interface Summary extends ResourceId, Location {
   since?: string;
   /** Why it is not simply ready or deleted, in the guard's own words. */
   cause?: string;
-  next?: { step: Step; dueAt: string; givesUpAt?: string };
+  next?: { step: Step['is']; dueAt: string; givesUpAt?: string };
 }
 
 const STYLES: Partial<Record<State, Style>> = {
@@ -27,7 +42,8 @@ const STYLES: Partial<Record<State, Style>> = {
 };
 
 export function summaryOf(record: ResourceRecord): Summary {
-  const { broker, instanceId, bindingId, owner, serviceId, planId, place, work, leak } = record;
+  const { broker, instanceId, bindingId, owner, serviceId, planId, location, work } = record;
+  const leak = leakOf(record);
   const cause = causeOf(record);
   return {
     broker,
@@ -37,10 +53,10 @@ export function summaryOf(record: ResourceRecord): Summary {
     platform: owner,
     serviceId,
     planId,
-    ...place,
+    ...location,
     since: iso(running(record)?.startedAt ?? leak?.at ?? work?.since ?? record.timeline.at(-1)?.at),
     cause: cause && describeCause(cause),
-    next: work && { step: work.step, dueAt: iso(stepDueAt(record)), givesUpAt: iso(deadlineOf(record)) },
+    next: work && { step: work.step.is, dueAt: iso(stepDueAt(record)), givesUpAt: iso(deadlineOf(record)) },
   };
 }
 
@@ -53,16 +69,17 @@ export function nameOf({ instanceId, bindingId }: ResourceId): string {
 }
 
 /** Such as "acme/dev/orders-db". Guids are left to `show`. */
-export function placeName({ organizationName, spaceName, namespace, name }: Location): string {
+export function locationName({ organizationName, spaceName, namespace, name }: Location): string {
   return [organizationName, spaceName, namespace, name].filter(Boolean).join('/');
 }
 
 function causeOf(record: ResourceRecord): Cause | undefined {
-  const { operation, work, leak } = record;
+  const { operation, work } = record;
+  const leak = leakOf(record);
   if (leak && !running(record)) return { reason: leak.reason };
-  const current = work?.cause ?? (work?.step === 'poll' ? work.pollCause : undefined);
+  const current = work?.cause ?? pollCauseOf(record);
   if (current) return current;
-  if (!operation || operation.outcome?.state === 'succeeded') return undefined;
-  const { lastCause, firstCause, outcome } = operation;
-  return lastCause ?? firstCause ?? (outcome?.reason && { reason: outcome.reason });
+  if (!operation || hasSucceeded(operation)) return undefined;
+  const reason = outcomeOf(operation)?.reason;
+  return operation.lastCause ?? operation.firstCause ?? (reason && { reason });
 }

@@ -1,12 +1,11 @@
-import type { Goal, TimelineEntry } from '../../functions/lifecycle/index.ts';
-import { describeCause, type Reveal } from '../../functions/lifecycle/index.ts';
+import { describeCause, type Goal, type Reveal, type TimelineEntry } from '../../functions/lifecycle/index.ts';
 
 const GOALS: Record<Goal, string> = {
   create: 'Create',
   update: 'Update',
   delete: 'Delete',
   cleanUp: 'Clean-up',
-  aftercare: 'Follow-up',
+  followUp: 'Follow-up',
 };
 
 const WORDS: Record<TimelineEntry['event'], string | ((goal: string, entry: TimelineEntry) => string)> = {

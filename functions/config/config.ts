@@ -1,3 +1,5 @@
+import { LIMITS } from './limits.ts';
+
 /** The checked configuration with every default filled in. It is plain JSON, so that it can ship beside a bundle. */
 export interface Config {
   platforms: Platform[];
@@ -66,4 +68,9 @@ export function findBroker(config: Config, name: string | undefined): Broker | u
 
 export function policyFor(broker: Broker, planId: string | undefined): Policy {
   return broker.plans.find((plan) => plan.id === planId)?.policy ?? broker.policy;
+}
+
+/** How long to wait for a poll, a fetch or the catalog. */
+export function readTimeoutMs(policy: Policy): number {
+  return Math.min(policy.callTimeoutMs, LIMITS.readTimeoutMs);
 }

@@ -1,17 +1,17 @@
 import { textOf } from '../support/json.ts';
 import { hasMalformedCredentials, hasPayload, instanceReply, tidy } from './envelope.ts';
-import { isPassing, keep, type Reply, type Said, said } from './reply.ts';
+import { type Answered, isPassing, keep, type Reply, said } from './reply.ts';
 
 /**
  * What a poll showed. `gone` is a 410 and `missing` the broker's own 404. `refused` is an answer of the broker's that
  * reports no operation at all. `unclear` is everything else, and changes nothing.
  */
 export type PollKind = 'inProgress' | 'succeeded' | 'failed' | 'gone' | 'missing' | 'refused' | 'unclear';
-export type PollReading<Body = string> = Said<PollKind, Body>;
+export type PollReading<Body = string> = Answered<PollKind, Body>;
 
 /** `served` is a 200 that does not prove the resource: an instance on another plan, or a binding without payload. */
 export type FetchKind = 'found' | 'served' | 'absent' | 'unclear';
-export type FetchReading<Body = string> = Said<FetchKind, Body>;
+export type FetchReading<Body = string> = Answered<FetchKind, Body>;
 
 const DESCRIPTION_BYTES = 4000;
 

@@ -23,8 +23,8 @@ export interface Reply {
   noSuchRoute?: boolean;
 }
 
-/** What the rules learn from a reply. `Body` is text until it has been sealed for the record. */
-export interface Said<Kind, Body> {
+/** What the rules learn from a reply: a verdict, or what a poll or fetch showed. `Body` is text until it has been sealed for the record. */
+export interface Answered<Kind, Body> {
   kind: Kind;
   status?: number;
   problem?: string;
@@ -70,7 +70,7 @@ export function isPassing(reply: Reply): boolean {
 }
 
 /** Only a JSON body is quoted: any other is likely a router's page, which may give the broker's address. */
-export function said<Kind>(kind: Kind, reply: Reply, maxTextBytes = ERROR_TEXT_BYTES): Said<Kind, string> {
+export function said<Kind>(kind: Kind, reply: Reply, maxTextBytes = ERROR_TEXT_BYTES): Answered<Kind, string> {
   const { status, problem, json = {} } = reply;
   const text = textOf(json.description) ?? textOf(json.message) ?? textOf(json.error);
   return {

@@ -1,12 +1,12 @@
 import { digitsOf, type JsonObject, textOf } from '../support/json.ts';
 import { clip } from '../support/text.ts';
 import { hasMalformedCredentials, instanceReply, tidy } from './envelope.ts';
-import { isPassing, keep, type Reply, type Said, said } from './reply.ts';
+import { type Answered, isPassing, keep, type Reply, said } from './reply.ts';
 import type { OperationKind } from './terms.ts';
 
 /** `missing` is the broker's own 404 to a delete, which means gone only if it lasts. */
 export type VerdictKind = 'done' | 'accepted' | 'notApplied' | 'rejected' | 'inDoubt' | 'silent' | 'missing';
-export type Verdict<Body = string> = Said<VerdictKind, Body>;
+export type Verdict<Body = string> = Answered<VerdictKind, Body>;
 
 export interface Subject {
   kind: OperationKind;
@@ -67,9 +67,4 @@ export function errorBody({ json, raw = '' }: Reply): JsonObject {
   if (json) return tidy(json);
   const text = raw.trim();
   return text === '' || NOT_FOR_USERS.test(text) ? {} : { description: clip(text, 2000) };
-}
-
-/** These answers to a create may come from a resource that is older than the guard. */
-export function metOlder({ status }: Verdict<unknown>): boolean {
-  return status === 200 || status === 409;
 }

@@ -3,7 +3,7 @@ import { reportCall } from '../broker/report-call.ts';
 import type { Broker } from '../config/config.ts';
 import { LIMITS } from '../config/limits.ts';
 import type { OperationKind, ResourceId, ResourceRecord, Sealed } from '../lifecycle/index.ts';
-import { mayBeOwnNotFound, type Reply, readReply, type Said } from '../osb/reply.ts';
+import { type Answered, mayBeOwnNotFound, type Reply, readReply } from '../osb/reply.ts';
 import { resourceKey } from '../store/keys.ts';
 import type { LogFields, Metrics } from '../telemetry/telemetry.ts';
 import type { Services } from './services.ts';
@@ -96,11 +96,11 @@ export async function openForwarded({ vault }: Services, record: ResourceRecord)
 }
 
 /** Seals what a broker said, so that the rules can keep it in the record. */
-export async function sealSaid<Kind>(
+export async function sealTexts<Kind>(
   { vault }: Services,
   resource: ResourceId,
-  said: Said<Kind, string>,
-): Promise<Said<Kind, Sealed>> {
+  said: Answered<Kind, string>,
+): Promise<Answered<Kind, Sealed>> {
   const seal = async (text: string | undefined): Promise<Sealed | undefined> =>
     text === undefined ? undefined : vault.seal(resourceKey(resource), text);
   return { ...said, reply: await seal(said.reply), text: await seal(said.text), operation: await seal(said.operation) };

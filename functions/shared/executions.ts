@@ -1,7 +1,18 @@
-import type { Directions, Execution, ResourceId, Task } from '../lifecycle/index.ts';
+import type { Next, Task } from '../../state-machines/steps.ts';
+import type { Execution } from '../lifecycle/index.ts';
+import type { ResourceId } from '../osb/terms.ts';
+
+/** What a task tells its state machine. */
+export interface NextState {
+  next: Next;
+  waitSeconds: number;
+  /** For a failed execution. Neither holds a broker's text. */
+  error?: string;
+  cause?: string;
+}
 
 /** What an execution carries from state to state: ids, never bodies. A running one outlives a deployment. */
-export interface Run extends ResourceId, Partial<Directions> {
+export interface Run extends ResourceId, Partial<NextState> {
   format: 1;
   execution: string;
   operationId?: string;

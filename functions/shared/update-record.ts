@@ -1,92 +1,89 @@
-import type { ResourceId, ResourceRecord } from '../lifecycle/index.ts';
-import { isSighting, stateOf } from '../lifecycle/index.ts';
+import { isEvidenceOnly, leakOf, outcomeOf, type ResourceRecord, stateOf } from '../lifecycle/index.ts';
+import type { ResourceId } from '../osb/terms.ts';
 import type { Snapshot } from '../store/store.ts';
-import { reportError } from '../telemetry/report-error.ts';
-import type { LogFields } from '../telemetry/telemetry.ts';
-import { firstRun } from './executions.ts';
+import { fieldsOf } from './log-fields.ts';
 import type { Services } from './services.ts';
+import { startExecution } from './start-execution.ts';
 
-/** Gives the record that it was given, or nothing, to leave things as they are. */
-export type Decide = (record: ResourceRecord | undefined, read: Snapshot) => ResourceRecord | undefined;
+/** What to store, if anything, and what holds once that is stored. `readAgain`: another record had to change first. */
+export type Choice<Result> = { store?: ResourceRecord; result: Result } | 'readAgain';
 
-export class ContentionError extends Error {
+export interface Stored<Result> {
+  result: Result;
+  /** The record as it is now. */
+  read: Snapshot;
+  /** False if the record names a new execution that could not be started. */
+  started: boolean;
+}
+
+class ContentionError extends Error {
   override readonly name = 'ContentionError';
 }
 
-const MAX_CONFLICTS = 50;
+const MAX_ROUNDS = 50;
 const MAX_PAUSE_MS = 500;
 
-/** A consistent read, a pure decision and a conditional write, until no other writer comes between them. */
-export async function updateRecord(
+/**
+ * The one way to change a record: a consistent read, a decision and a conditional write, repeated until no other writer
+ * comes between them. If the record then names a new execution, that is started. `first` saves the first read.
+ */
+export async function decideAndStore<Result>(
   services: Services,
   resource: ResourceId,
-  decide: Decide,
+  decide: (read: Snapshot) => Choice<Result> | Promise<Choice<Result>>,
   first?: Snapshot,
-): Promise<ResourceRecord | undefined> {
+): Promise<Stored<Result>> {
   let read = first ?? (await services.store.read(resource));
-  for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
-    const next = decide(read.record, read);
-    if (!next || next === read.record) return read.record;
-    const stored = await write(services, read, next);
-    if (stored) {
-      if (stored.execution?.name !== read.record?.execution?.name) await start(services, stored);
-      return stored;
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    const choice = await decide(read);
+    if (choice !== 'readAgain') {
+      const { store: next, result } = choice;
+      if (!next || next === read.record) return { result, read, started: true };
+      const stored = await write(services, read, next);
+      if (stored) {
+        const sameExecution = stored.execution?.name === read.record?.execution?.name;
+        return { result, read: snapshotOf(stored), started: sameExecution || (await startExecution(services, stored)) };
+      }
     }
     read = await services.store.read(resource, { pause: read.paused !== undefined });
   }
   throw new ContentionError('Other writers kept changing the record.');
 }
 
-/** One conditional write. Gives nothing on a conflict. */
-export async function write(
+/** The same, for a rule that gives only a record: the one that it was given, or nothing, to leave things as they are. */
+export async function updateRecord(
   services: Services,
-  read: Snapshot,
-  next: ResourceRecord,
+  resource: ResourceId,
+  rule: (record: ResourceRecord | undefined, read: Snapshot) => ResourceRecord | undefined,
+  first?: Snapshot,
 ): Promise<ResourceRecord | undefined> {
-  const { clock } = services;
-  const startedAt = clock.now();
-  const stored = await services.store.write(read, next);
-  // Else a loser whose round takes as long as the winner's, such as a busy poller's, can lose every round.
-  if (!stored) await clock.sleep(Math.ceil(clock.random() * Math.min(clock.now() - startedAt, MAX_PAUSE_MS)));
-  const from = read.record && !isSighting(read.record) ? stateOf(read.record) : undefined;
-  if (stored && !isSighting(stored) && stateOf(stored) !== from) {
-    const reason = stored.leak?.reason ?? stored.operation?.outcome?.reason;
-    const { operation } = stored;
-    const ending = operation?.outcome && {
-      verdict: operation.outcome.state,
-      durationMs: operation.outcome.at - operation.startedAt,
-    };
-    services.telemetry.log('stateChange', { ...fieldsOf(stored), from, to: stateOf(stored), reason, ...ending });
-  }
-  return stored;
-}
-
-/** Starts the record's execution. A failure loses nothing: the work is in the record, where the sweeper finds it. */
-export async function start(services: Services, record: ResourceRecord): Promise<boolean> {
-  if (!record.execution || !record.work) return true;
-  try {
-    await services.executions.start(record.execution, firstRun(record, record.execution));
-    return true;
-  } catch (error) {
-    reportError(services.telemetry, error, fieldsOf(record));
-    return false;
-  }
+  const decide = (read: Snapshot): Choice<undefined> => ({ store: rule(read.record, read), result: undefined });
+  return (await decideAndStore(services, resource, decide, first)).read.record;
 }
 
 export function snapshotOf(record: ResourceRecord): Snapshot {
   return { record, version: record.version };
 }
 
-export function fieldsOf({ broker, owner, instanceId, bindingId, operation, execution }: ResourceRecord): LogFields {
-  const { id, requestIdentity, userId } = operation ?? {};
-  return {
-    broker,
-    platform: owner,
-    instanceId,
-    bindingId,
-    operationId: id,
-    requestIdentity,
-    userId,
-    execution: execution?.name,
+/** Gives nothing on a conflict. */
+async function write(services: Services, read: Snapshot, next: ResourceRecord): Promise<ResourceRecord | undefined> {
+  const { clock } = services;
+  const startedAt = clock.now();
+  const stored = await services.store.write(read, next);
+  if (stored) logStateChange(services, read.record, stored);
+  // Without a random pause, a writer that is as slow as a busy poller can lose to it in every round.
+  else await clock.sleep(Math.ceil(clock.random() * Math.min(clock.now() - startedAt, MAX_PAUSE_MS)));
+  return stored;
+}
+
+function logStateChange({ telemetry }: Services, before: ResourceRecord | undefined, after: ResourceRecord): void {
+  const from = before && !isEvidenceOnly(before) ? stateOf(before) : undefined;
+  if (isEvidenceOnly(after) || stateOf(after) === from) return;
+  const { operation } = after;
+  const reason = leakOf(after)?.reason ?? outcomeOf(operation)?.reason;
+  const ending = operation?.is === 'ended' && {
+    verdict: operation.outcome.state,
+    durationMs: operation.outcome.at - operation.startedAt,
   };
+  telemetry.log('stateChange', { ...fieldsOf(after), from, to: stateOf(after), reason, ...ending });
 }

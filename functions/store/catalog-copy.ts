@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import type { Sealed } from '../lifecycle/index.ts';
 import { bodyList, dropBodies } from './bodies.ts';
-import { expectFormat } from './format.ts';
+import { expectFormat } from './expect-format.ts';
 import type { ItemTable } from './item-table.ts';
 import { catalogKey } from './keys.ts';
 import type { Vault } from './vault.ts';

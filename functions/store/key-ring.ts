@@ -2,7 +2,7 @@ import { createSecretKey, hkdfSync, type KeyObject } from 'node:crypto';
 import type { SecretRef } from '../config/config.ts';
 import type { Secrets } from '../config/secrets.ts';
 import { parseObject, textOf } from '../support/json.ts';
-import { expectFormat } from './format.ts';
+import { expectFormat } from './expect-format.ts';
 
 export interface RingKey {
   name: string;

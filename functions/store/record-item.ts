@@ -1,20 +1,22 @@
-import type { ResourceRecord } from '../lifecycle/index.ts';
-import { bodiesOf, OPEN_STATES, overdueAt, stateOf } from '../lifecycle/index.ts';
+import { bodiesOf, isOpen, overdueAt, type ResourceRecord, stateOf } from '../lifecycle/index.ts';
 import { bodyList } from './bodies.ts';
-import { expectFormat } from './format.ts';
+import { expectFormat } from './expect-format.ts';
+import type { StoredRecord } from './format-1.ts';
 import type { Item } from './item-table.ts';
 import { dueShard, resourceKey } from './keys.ts';
+import { fromStored } from './read-format-1.ts';
+import { toStored } from './write-format-1.ts';
 
 /** The record as one JSON attribute, beside the attributes that conditions, indexes and expiry need. */
 export function toItem(record: ResourceRecord): Item {
   const key = resourceKey(record);
   const state = stateOf(record);
-  const open = OPEN_STATES.some((openState) => openState === state);
+  const open = isOpen(state);
   const overdue = overdueAt(record);
   return {
     ...key,
     version: record.version,
-    record: JSON.stringify(record),
+    record: JSON.stringify(toStored(record)),
     bodies: bodyList(bodiesOf(record)),
     dueShard: overdue === undefined ? undefined : dueShard(key),
     overdueAt: overdue,
@@ -25,7 +27,7 @@ export function toItem(record: ResourceRecord): Item {
 }
 
 export function fromItem(item: Item): ResourceRecord {
-  const record = JSON.parse(String(item.record)) as ResourceRecord;
-  expectFormat('The record', record.format);
-  return record;
+  const stored = JSON.parse(String(item.record)) as StoredRecord;
+  expectFormat('The record', stored.format);
+  return fromStored(stored);
 }

@@ -1,5 +1,11 @@
-import type { Family, ResourceId, ResourceRecord } from '../lifecycle/index.ts';
-import { bodiesOf, isSighting, type OpenState, unexpired } from '../lifecycle/index.ts';
+import {
+  bodiesOf,
+  isEvidenceOnly,
+  type OpenState,
+  type Records,
+  type ResourceId,
+  type ResourceRecord,
+} from '../lifecycle/index.ts';
 import type { Clock } from '../support/clock.ts';
 import { dropBodies } from './bodies.ts';
 import { everyItem, type Item, type ItemTable, type Key, type Page } from './item-table.ts';
@@ -7,7 +13,7 @@ import { BINDING_PREFIX, instanceOf, pauseKey, resourceKey, resourceOfKey } from
 import { fromItem, toItem } from './record-item.ts';
 
 /** One consistent read. An expired record counts as none, but a write must still name its version. */
-export interface Snapshot extends Family {
+export interface Snapshot extends Records {
   version: number;
   /** Only if asked for. */
   paused?: boolean;
@@ -87,11 +93,11 @@ export class Store {
     }
   }
 
-  /** Reads the whole table. A sighting is no resource of the guard's. */
+  /** Reads the whole table. A record that holds only evidence is left out. */
   async *everyRecord(): AsyncGenerator<ResourceRecord> {
     for await (const item of everyItem((cursor) => this.table.scan(cursor))) {
       const record = resourceOfKey(item) && this.live(item);
-      if (record && !isSighting(record)) yield record;
+      if (record && !isEvidenceOnly(record)) yield record;
     }
   }
 
@@ -108,7 +114,9 @@ export class Store {
     await this.table.delete(pauseKey(broker));
   }
 
+  /** DynamoDB serves expired items for days. */
   private live(item: Item | undefined): ResourceRecord | undefined {
-    return unexpired(item && fromItem(item), this.clock.now());
+    const record = item && fromItem(item);
+    return record?.expiresAt !== undefined && record.expiresAt <= this.clock.now() ? undefined : record;
   }
 }

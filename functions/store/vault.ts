@@ -2,7 +2,7 @@ import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:
 import type { Reveal, Sealed } from '../lifecycle/index.ts';
 import type { Clock } from '../support/clock.ts';
 import { readBody, writeBody } from './bodies.ts';
-import { expectFormat } from './format.ts';
+import { expectFormat } from './expect-format.ts';
 import type { ItemTable, Key } from './item-table.ts';
 import type { KeyRing, RingKey } from './key-ring.ts';
 
@@ -58,16 +58,16 @@ export class Vault {
   }
 
   /** `format.mac.key`. Keyed, because a plain hash would let a reader of the table guess parameters. */
-  async fingerprint(owner: Key, essence: string): Promise<string> {
-    return fingerprint(await this.ring.key(), owner, essence);
+  async fingerprint(owner: Key, request: string): Promise<string> {
+    return fingerprint(await this.ring.key(), owner, request);
   }
 
   /** Compares under the key that the stored fingerprint names. */
-  async matches(owner: Key, essence: string, stored: string | undefined): Promise<boolean> {
+  async matches(owner: Key, request: string, stored: string | undefined): Promise<boolean> {
     if (stored === undefined) return false;
     const [format, , ...name] = stored.split('.');
     expectFormat('A fingerprint', format);
-    return fingerprint(await this.ring.key(name.join('.')), owner, essence) === stored;
+    return fingerprint(await this.ring.key(name.join('.')), owner, request) === stored;
   }
 }
 
@@ -75,7 +75,7 @@ function binding({ pk, sk }: Key): Buffer {
   return Buffer.from(`${pk}\n${sk}\n`);
 }
 
-function fingerprint(key: RingKey, owner: Key, essence: string): string {
-  const mac = createHmac('sha256', key.fingerprinting).update(binding(owner)).update(essence).digest('base64url');
+function fingerprint(key: RingKey, owner: Key, request: string): string {
+  const mac = createHmac('sha256', key.fingerprinting).update(binding(owner)).update(request).digest('base64url');
   return `1.${mac}.${key.name}`;
 }

@@ -1,10 +1,11 @@
-import type { OpenState, ResourceId } from '../lifecycle/index.ts';
-import { overdueAt, reassign } from '../lifecycle/index.ts';
+import { type OpenState, overdueAt, type ResourceId, replaceExecution } from '../lifecycle/index.ts';
+import { fieldsOf } from '../shared/log-fields.ts';
 import { brokerNamed, type Services } from '../shared/services.ts';
-import { fieldsOf, start, write } from '../shared/update-record.ts';
+import { type Choice, decideAndStore } from '../shared/update-record.ts';
 import { checkChunk } from '../store/bodies.ts';
 import type { Key } from '../store/item-table.ts';
 import { DUE_SHARDS, resourceOfKey } from '../store/keys.ts';
+import type { Snapshot } from '../store/store.ts';
 import { reportError } from '../telemetry/report-error.ts';
 
 /** An execution that is still running is only slow, until it has done nothing for this long. */
@@ -75,17 +76,19 @@ async function sweepItem(services: Services, key: Key, resource: ResourceId | un
   const { record } = read;
   const dueAt = record && overdueAt(record);
   if (!record || dueAt === undefined || clock.now() < dueAt) return false;
-  // No execution could work on it, and each restart would push a line of its history out of the timeline.
+  // Throws if its broker has left the config. No execution could work on it, and restarts would fill its timeline.
   brokerNamed(services, record.broker);
   if (clock.now() < dueAt + PATIENCE_MS && record.execution && (await services.executions.isRunning(record.execution)))
     return false;
 
-  // A conflict means that someone is at work on it after all.
-  const restarted = await write(services, read, reassign(record, { event: 'restarted' }, clock.now()));
-  if (!restarted) return false;
-  services.telemetry.log('restart', fieldsOf(restarted));
-  await start(services, restarted);
-  return true;
+  // A record that has changed since has someone at work on it after all.
+  const restart = (current: Snapshot): Choice<boolean> =>
+    current === read
+      ? { store: replaceExecution(record, { event: 'restarted' }, clock.now()), result: true }
+      : { result: false };
+  const { result: restarted, read: after } = await decideAndStore(services, resource, restart, read);
+  if (restarted) services.telemetry.log('restart', fieldsOf(after.record ?? record));
+  return restarted;
 }
 
 async function countByBroker({ store }: Services, states: OpenState[]): Promise<Counts> {

@@ -1,31 +1,34 @@
-import type { ResourceRecord } from '../lifecycle/index.ts';
+import type { Task } from '../../state-machines/steps.ts';
 import {
-  directions,
   expire,
-  isPolling,
-  NAP_MS,
-  nextLookAt,
-  reassign,
-  type Task,
-  taskFor,
+  isWorking,
+  nextReadAt,
+  pollingUntil,
+  type ResourceRecord,
+  replaceExecution,
   wakeAt,
 } from '../lifecycle/index.ts';
 import type { Run, TaskEvent } from '../shared/executions.ts';
+import { fieldsOf } from '../shared/log-fields.ts';
 import { contextOf, type Services } from '../shared/services.ts';
-import { fieldsOf, updateRecord } from '../shared/update-record.ts';
-import { expectFormat } from '../store/format.ts';
+import { updateRecord } from '../shared/update-record.ts';
+import { expectFormat } from '../store/expect-format.ts';
 import type { Snapshot } from '../store/store.ts';
 import { errorName } from '../support/text.ts';
 import { reportError } from '../telemetry/report-error.ts';
 import { ask, checkCreate, fetchBinding, lookUp, poll } from './ask-broker.ts';
-import { Turn } from './current-step.ts';
+import { CurrentStep } from './current-step.ts';
+import { MAX_SLEEP_MS, nextState, taskFor } from './next-state.ts';
 import { send } from './send.ts';
 import { unbind } from './unbind.ts';
 
 /** A task adds at most 11 events to a history that ends at 25,000. The rest is left for retries. */
 const TASKS_PER_EXECUTION = 1500;
 
-const TASKS: Record<Exclude<Task, 'expire' | 'handOver'>, (turn: Turn) => Promise<ResourceRecord | undefined>> = {
+const TASKS: Record<
+  Exclude<Task, 'expire' | 'handOver'>,
+  (step: CurrentStep) => Promise<ResourceRecord | undefined>
+> = {
   lookUp,
   send,
   ask,
@@ -50,7 +53,7 @@ export async function runTask(services: Services, { task, run }: TaskEvent): Pro
     const record = await (task === 'handOver' ? handOver(services, run) : perform(services, task, run));
     const carried: Run = { format: 1, ...ids, tasks: run.tasks + 1 };
     if (!record) return { ...carried, next: 'replaced', waitSeconds: 0 };
-    const onward = directions(record, { name: execution, operationId }, contextOf(services, record));
+    const onward = nextState(record, { name: execution, operationId }, contextOf(services, record));
     const full = carried.tasks >= TASKS_PER_EXECUTION && record.work && record.execution?.name === execution;
     return { ...carried, ...onward, next: full ? 'handOver' : onward.next };
   } catch (error) {
@@ -67,18 +70,18 @@ async function perform(
 ): Promise<ResourceRecord | undefined> {
   const read = await readWhenDue(services, task, run);
   const { record } = read;
-  if (!record?.work || record.execution?.name !== run.execution) return record;
-  const turn = new Turn(services, read, record, record.work);
-  const moment = contextOf(services, record);
-  const ready = !record.call && taskFor(record.work) === task && moment.now >= (wakeAt(record) ?? 0);
-  const step = async (): Promise<ResourceRecord | undefined> =>
-    ready && task !== 'expire' ? TASKS[task](turn) : record;
-  if (expire(record, moment) === record) return step();
-  if (record.call || !isPolling(record)) return turn.decide(expire);
+  if (!isWorking(record) || record.execution?.name !== run.execution) return record;
+  const step = new CurrentStep(services, read, record);
+  const context = contextOf(services, record);
+  const ready = !record.call && taskFor(record.work) === task && context.now >= (wakeAt(record) ?? 0);
+  const take = async (): Promise<ResourceRecord | undefined> =>
+    ready && task !== 'expire' ? TASKS[task](step) : record;
+  if (expire(record, context) === record) return take();
+  if (record.call || pollingUntil(record) === undefined) return step.apply(expire);
   // At its deadline an operation gets one last poll: the broker may have finished while the guard was away.
-  return step().catch((error: unknown) => {
+  return take().catch((error: unknown) => {
     reportError(services.telemetry, error, fieldsOf(record));
-    return turn.decide(expire);
+    return step.apply(expire);
   });
 }
 
@@ -86,9 +89,9 @@ async function readWhenDue(services: Services, task: Task, run: Run): Promise<Sn
   const also = { pause: task === 'send' || task === 'cleanUp' };
   const read = await services.store.read(run, also);
   if (!read.record?.work || read.record.execution?.name !== run.execution) return read;
-  const moment = contextOf(services, read.record);
-  const earlyMs = nextLookAt(read.record, moment) - moment.now;
-  if (earlyMs <= 0 || earlyMs > NAP_MS) return read;
+  const context = contextOf(services, read.record);
+  const earlyMs = nextReadAt(read.record, context) - context.now;
+  if (earlyMs <= 0 || earlyMs > MAX_SLEEP_MS) return read;
   // Timers may fire a millisecond early.
   await services.clock.sleep(earlyMs + 1);
   return services.store.read(run, also);
@@ -97,7 +100,7 @@ async function readWhenDue(services: Services, task: Task, run: Run): Promise<Sn
 function handOver(services: Services, run: Run): Promise<ResourceRecord | undefined> {
   return updateRecord(services, run, (record) =>
     record?.work && record.execution?.name === run.execution
-      ? reassign(record, { event: 'handedOver' }, services.clock.now())
+      ? replaceExecution(record, { event: 'handedOver' }, services.clock.now())
       : record,
   );
 }

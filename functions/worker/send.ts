@@ -1,14 +1,25 @@
-import type { OperationKind, ResourceRecord, SendingMark } from '../lifecycle/index.ts';
-import { afterCall, beforeCall, holdsUp, isGone, isKnown, showsInstance } from '../lifecycle/index.ts';
+import {
+  afterCall,
+  beforeCall,
+  holdsUp,
+  isGone,
+  isKnown,
+  type OperationKind,
+  type ResourceRecord,
+  running,
+  type SendingMark,
+  showsInstance,
+} from '../lifecycle/index.ts';
 import { judge, type Verdict, type VerdictKind } from '../osb/verdict.ts';
-import { callBroker, openForwarded, sealSaid } from '../shared/broker-calls.ts';
-import { noteSighting } from '../shared/note-shown.ts';
+import { callBroker, openForwarded, sealTexts } from '../shared/broker-calls.ts';
+import { fieldsOf } from '../shared/log-fields.ts';
+import { noteShown } from '../shared/note-shown.ts';
 import { contextOf } from '../shared/services.ts';
-import { fieldsOf, snapshotOf, updateRecord } from '../shared/update-record.ts';
+import { snapshotOf, updateRecord } from '../shared/update-record.ts';
 import { instanceOf, resourceKey } from '../store/keys.ts';
 import type { Metrics } from '../telemetry/telemetry.ts';
 import { adoptInstanceOf } from './adopt-instance.ts';
-import type { Turn } from './current-step.ts';
+import type { CurrentStep } from './current-step.ts';
 
 const VERDICT_METRICS: Record<VerdictKind, keyof Metrics> = {
   done: 'CallsDone',
@@ -24,19 +35,20 @@ const VERDICT_METRICS: Record<VerdictKind, keyof Metrics> = {
 const RECORD_FOR_MS = 20_000;
 
 /** The only place from which a changing call goes to a broker, and only under a sending mark. */
-export async function send(turn: Turn): Promise<ResourceRecord | undefined> {
-  const { services, record, work, broker } = turn;
+export async function send(step: CurrentStep): Promise<ResourceRecord | undefined> {
+  const { services, record, broker } = step;
+  const { work } = record;
   const kind: OperationKind = work.goal === 'create' || work.goal === 'update' ? work.goal : 'delete';
-  const request = kind === 'delete' ? undefined : record.operation?.request;
+  const request = kind === 'delete' ? undefined : running(record)?.request;
   const [forwarded, body, bindings] = await Promise.all([
     openForwarded(services, record),
     request && services.vault.open(resourceKey(record), request),
-    work.goal === 'delete' && record.bindingId === undefined ? someBindings(turn) : [],
+    work.goal === 'delete' && record.bindingId === undefined ? someBindings(step) : [],
   ]);
 
   const markId = services.clock.newId();
-  const marked = await turn.decide((current, moment, { paused = false, instance }) =>
-    beforeCall(current, { paused, instance, bindings }, markId, moment),
+  const marked = await step.apply((current, context, { paused = false, instance }) =>
+    beforeCall(current, { paused, instance, bindings }, markId, context),
   );
   if (marked?.call?.id !== markId) return marked;
 
@@ -45,7 +57,7 @@ export async function send(turn: Turn): Promise<ResourceRecord | undefined> {
     broker,
     resource: record,
     action: kind,
-    query: { ...(kind === 'delete' && turn.ids()), accepts_incomplete: call.acceptsIncomplete ? 'true' : undefined },
+    query: { ...(kind === 'delete' && step.ids()), accepts_incomplete: call.acceptsIncomplete ? 'true' : undefined },
     forwarded: work.goal === 'cleanUp' ? { ...forwarded, query: [] } : forwarded,
     body,
     hangUpAt: call.until,
@@ -53,12 +65,12 @@ export async function send(turn: Turn): Promise<ResourceRecord | undefined> {
     judge: (reply) => judge(reply, { kind, binding: record.bindingId !== undefined }),
     metrics: (result) => ({ [VERDICT_METRICS[result.kind]]: 1, ...effort(marked) }),
   });
-  return recordVerdict(turn, marked, call, verdict);
+  return recordVerdict(step, marked, call, verdict);
 }
 
 /** The holder of the mark may do this even if its execution has been replaced. */
 async function recordVerdict(
-  { services, read }: Turn,
+  { services, read }: CurrentStep,
   marked: ResourceRecord,
   call: SendingMark,
   verdict: Verdict<string>,
@@ -69,8 +81,8 @@ async function recordVerdict(
   for (let tries = 0; ; tries++) {
     try {
       if (call.goal === 'create' && verdict.kind === 'done') await adoptInstanceOf(services, marked);
-      if (seen) await noteSighting(services, { resource: instanceOf(marked), platform: marked.owner });
-      const sealed = await sealSaid(services, marked, verdict);
+      if (seen) await noteShown(services, { resource: instanceOf(marked), platform: marked.owner });
+      const sealed = await sealTexts(services, marked, verdict);
       return await updateRecord(
         services,
         marked,
@@ -85,7 +97,7 @@ async function recordVerdict(
 }
 
 /** Reads no further than the policy needs: to the first binding that is left, or to the first that holds it up. */
-async function someBindings({ services, record }: Turn): Promise<ResourceRecord[]> {
+async function someBindings({ services, record }: CurrentStep): Promise<ResourceRecord[]> {
   const { policy } = contextOf(services, record);
   const anyWillDo = policy.bindingsOnDeprovision === 'unbind-after';
   let found: ResourceRecord[] = [];

@@ -1,6 +1,12 @@
 import { LIMITS } from '../../config/limits.ts';
-import type { Answer, Operation, ResourceId } from '../../lifecycle/index.ts';
-import { describeFailure, describeReply } from '../../lifecycle/index.ts';
+import {
+  type Answer,
+  describeFailure,
+  describeReply,
+  type EndedOperation,
+  type FailureHints,
+  type ResourceId,
+} from '../../lifecycle/index.ts';
 import { isPassing, type Reply, said } from '../../osb/reply.ts';
 import { errorBody } from '../../osb/verdict.ts';
 import { resourceKey } from '../../store/keys.ts';
@@ -53,19 +59,21 @@ export function retryAfter(waitMs: number): Record<string, string> {
 async function failureBody(
   vault: Vault,
   resource: ResourceId,
-  operation: Operation,
+  operation: EndedOperation,
   status: number,
 ): Promise<JsonObject> {
   const key = resourceKey(resource);
   const { outcome, firstCause, lastCause, kind } = operation;
-  const rejection = status === outcome?.status ? parsed(await vault.openText(key, outcome.rejection)) : {};
+  const hints: FailureHints = outcome.state === 'succeeded' ? {} : outcome;
+  const refusal = outcome.state === 'rejected' && status === outcome.status ? outcome.rejection : undefined;
+  const rejection = parsed(await vault.openText(key, refusal));
   const reveal = await vault.reveal(key, [firstCause?.text, lastCause?.text]);
   return {
     error: (lastCause ?? firstCause)?.reason === 'InstanceBusy' && status === 422 ? 'ConcurrencyError' : undefined,
     description: describeFailure(operation, reveal),
     ...rejection,
-    instance_usable: kind !== 'create' && resource.bindingId === undefined ? outcome?.instanceUsable : undefined,
-    update_repeatable: kind === 'update' ? outcome?.updateRepeatable : undefined,
+    instance_usable: kind !== 'create' && resource.bindingId === undefined ? hints.instanceUsable : undefined,
+    update_repeatable: kind === 'update' ? hints.updateRepeatable : undefined,
   };
 }
 

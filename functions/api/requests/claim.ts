@@ -1,11 +1,12 @@
-import type { ResourceRecord } from '../../lifecycle/index.ts';
-import { claim } from '../../lifecycle/index.ts';
+import { claim, isUnclaimed, type ResourceRecord } from '../../lifecycle/index.ts';
 import { contextOf, type Services } from '../../shared/services.ts';
-import { snapshotOf, write } from '../../shared/update-record.ts';
+import { snapshotOf, updateRecord } from '../../shared/update-record.ts';
 
-/** Clears the unclaimed mark. Gives whether there was one: the caller must then read again, as clean-up may have won. */
-export async function claimIfUnclaimed(services: Services, record: ResourceRecord | undefined): Promise<boolean> {
-  if (record?.unclaimedAt === undefined) return false;
-  await write(services, snapshotOf(record), claim(record, contextOf(services, record)));
+/** Gives whether the record was unclaimed. The caller must then read again, since its clean-up may have come first. */
+export async function claimIfUnclaimed(services: Services, seen: ResourceRecord | undefined): Promise<boolean> {
+  if (!seen || !isUnclaimed(seen)) return false;
+  const rule = (record: ResourceRecord | undefined): ResourceRecord | undefined =>
+    record?.version === seen.version ? claim(record, contextOf(services, record)) : record;
+  await updateRecord(services, seen, rule, snapshotOf(seen));
   return true;
 }

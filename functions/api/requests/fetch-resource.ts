@@ -1,6 +1,5 @@
 import { LIMITS } from '../../config/limits.ts';
-import type { Refusal, ResourceRecord, Sealed } from '../../lifecycle/index.ts';
-import { denyFetch } from '../../lifecycle/index.ts';
+import { denyFetch, isReady, type Refusal, type ResourceRecord, type Sealed } from '../../lifecycle/index.ts';
 import { hasMalformedCredentials, overlay, tidy } from '../../osb/envelope.ts';
 import type { Reply } from '../../osb/reply.ts';
 import type { Services } from '../../shared/services.ts';
@@ -18,7 +17,7 @@ export async function fetchResource(services: Services, request: ResourceRequest
   if (refusal) return { refusal };
   if (await claimIfUnclaimed(services, read.record)) return fetchResource(services, request);
 
-  const record = read.record?.standing === 'ready' ? read.record : undefined;
+  const record = isReady(read.record) ? read.record : undefined;
   const ids = { serviceId: request.serviceId ?? record?.serviceId, planId: request.planId ?? record?.planId };
   const [reply, stored] = await Promise.all([
     passThrough(services, { ...request, ...ids }, read, 'fetch'),

@@ -6,7 +6,7 @@ import type { PlatformRequest } from './request.ts';
 const LAST_WRITE_MS = 1500;
 /** The most impatient platform waits 10 s, so a shorter `answerWithin` is no reason to give up on a slow table. */
 const MIN_WAIT_MS = 8000;
-/** A claim that lands late still gets its execution, rather than wait for the sweeper. */
+/** An operation that is stored late still gets its execution, rather than wait for the sweeper. */
 const MIN_START_MS = 500;
 
 /**

@@ -1,9 +1,18 @@
-import type { Family, Operation, Refusal, ResourceRecord } from '../../lifecycle/index.ts';
-import { admitPoll, describeFailure, describeProgress, wakeAt } from '../../lifecycle/index.ts';
+import {
+  admitPoll,
+  describeFailure,
+  describeProgress,
+  type Operation,
+  pollCauseOf,
+  type Records,
+  type Refusal,
+  type ResourceRecord,
+  wakeAt,
+} from '../../lifecycle/index.ts';
 import { type PollReading, readPoll } from '../../osb/reading.ts';
 import type { Reply } from '../../osb/reply.ts';
 import { contextFor, contextOf, type Services } from '../../shared/services.ts';
-import { ContentionError, write } from '../../shared/update-record.ts';
+import { decideAndStore } from '../../shared/update-record.ts';
 import { resourceKey } from '../../store/keys.ts';
 import { reportError } from '../../telemetry/report-error.ts';
 import { passThrough } from './pass-through.ts';
@@ -19,7 +28,6 @@ export interface Progress {
 
 export type Polled = { refusal: Refusal } | { progress: Progress } | { reply: Reply };
 
-const MAX_ROUNDS = 10;
 const STATES: Partial<Record<PollReading['kind'], Progress['state']>> = { succeeded: 'succeeded', failed: 'failed' };
 
 export async function lastOperation(
@@ -41,29 +49,23 @@ async function answerPoll(
   request: ResourceRequest,
   operationId: string | undefined,
 ): Promise<Polled> {
-  for (let round = 0; round < MAX_ROUNDS; round++) {
-    const read = await services.store.read(request.resource);
-    const source = admitPoll(
-      read,
-      callerOf(request),
-      operationId,
-      contextFor(services, request.broker, read.record?.planId),
-    );
-    if (source === 'broker' || source === 'imported') return askBroker(services, request, read, operationId, source);
-    if ('refusal' in source) return source;
-    if (source.record === read.record || (await write(services, read, source.record))) {
-      return { progress: await progressOf(services, source.record, source.operation) };
-    }
-  }
-  throw new ContentionError('Other requests kept changing the record.');
+  const { result: source, read } = await decideAndStore(services, request.resource, (read) => {
+    const context = contextFor(services, request.broker, read.record?.planId);
+    const source = admitPoll(read, callerOf(request), operationId, context);
+    return { store: source.is === 'record' ? source.record : undefined, result: source };
+  });
+  if (source.is === 'refusal') return { refusal: source.refusal };
+  if (source.is === 'record') return { progress: await progressOf(services, source.record, source.operation) };
+  return askBroker(services, request, read, operationId, source.is);
 }
 
 async function progressOf(services: Services, record: ResourceRecord, operation: Operation): Promise<Progress> {
-  const { outcome, description, firstCause, lastCause, kind } = operation;
-  const texts = [description, firstCause?.text, lastCause?.text, record.work?.pollCause?.text];
+  const { description, firstCause, lastCause, kind } = operation;
+  const texts = [description, firstCause?.text, lastCause?.text, pollCauseOf(record)?.text];
   const reveal = await services.vault.reveal(resourceKey(record), texts);
-  if (outcome?.state === 'succeeded') return { state: 'succeeded', description: description && reveal(description) };
-  if (outcome) {
+  if (operation.is === 'ended') {
+    const { outcome } = operation;
+    if (outcome.state === 'succeeded') return { state: 'succeeded', description: description && reveal(description) };
     return {
       state: 'failed',
       description: describeFailure(operation, reveal),
@@ -81,15 +83,15 @@ async function progressOf(services: Services, record: ResourceRecord, operation:
 async function askBroker(
   services: Services,
   request: ResourceRequest,
-  family: Family,
+  records: Records,
   operation: string | undefined,
   source: 'broker' | 'imported',
 ): Promise<Polled> {
-  const reply = await passThrough(services, request, family, 'poll', operation);
+  const reply = await passThrough(services, request, records, 'poll', operation);
   const { kind, text, instanceUsable, updateRepeatable, retryAfterMs } = readPoll(reply);
   if (source === 'broker' && reply.status !== 200) return { reply };
   // A broker that has reported a job has the route, so then such a 404 is a router's.
-  const routeless = reply.noSuchRoute && !family.record?.stray;
+  const routeless = reply.noSuchRoute && !records.record?.untrackedJob;
   if (source === 'imported' && (routeless || kind === 'gone' || kind === 'missing' || kind === 'refused'))
     return { progress: { state: 'succeeded' } };
   const hints = kind === 'failed' ? { instanceUsable, updateRepeatable } : {};

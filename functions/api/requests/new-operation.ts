@@ -1,5 +1,11 @@
-import type { Family, Order, Refusal, ResourceRecord } from '../../lifecycle/index.ts';
-import { isKnown, precautions } from '../../lifecycle/index.ts';
+import {
+  isKnown,
+  type NewOperation,
+  precautionsFor,
+  type Records,
+  type Refusal,
+  type ResourceRecord,
+} from '../../lifecycle/index.ts';
 import { locationOf } from '../../osb/location.ts';
 import { comparableRequest } from '../../osb/same-request.ts';
 import type { Services } from '../../shared/services.ts';
@@ -10,14 +16,14 @@ import { checkPlan } from './plan-check.ts';
 import { type ChangeRequest, callerOf } from './request.ts';
 
 /** Works out a new operation from its request, the records and the catalog, unless its plan is not to be had. */
-export async function prepareOrder(
+export async function newOperation(
   services: Services,
   request: ChangeRequest,
-  family: Family,
-): Promise<Order | Refusal> {
+  records: Records,
+): Promise<NewOperation | Refusal> {
   const { kind, resource, platform, broker, body, acceptsIncomplete } = request;
-  const record = isKnown(family.record) ? family.record : undefined;
-  const instance = isKnown(family.instance) ? family.instance : undefined;
+  const record = isKnown(records.record) ? records.record : undefined;
+  const instance = isKnown(records.instance) ? records.instance : undefined;
   const bind = kind === 'create' && resource.bindingId !== undefined;
   const oldPlanId = record?.planId ?? textOf(objectOf(body?.json.previous_values).plan_id);
   const { serviceId, planId } = await idsOf(services, request, instance);
@@ -34,7 +40,7 @@ export async function prepareOrder(
   return {
     resource,
     platform: platform.name,
-    place: kind === 'delete' ? undefined : locationOf(body?.json ?? {}, record?.place ?? instance?.place),
+    location: kind === 'delete' ? undefined : locationOf(body?.json ?? {}, record?.location ?? instance?.location),
     forwarded: await vault.seal(key, JSON.stringify(request.forwarded)),
     operation: {
       id: services.clock.newId(),
@@ -46,12 +52,15 @@ export async function prepareOrder(
       acceptsIncomplete,
       pollable,
       retrievable,
-      answerBy: acceptsIncomplete && pollable ? undefined : request.receivedAt + platform.answerWithinMs,
+      told: {
+        is: 'nothing',
+        answerBy: acceptsIncomplete && pollable ? undefined : request.receivedAt + platform.answerWithinMs,
+      },
       serviceId,
       planId: kind === 'update' ? (oldPlanId ?? planId) : planId,
       newPlanId: kind === 'update' ? planId : undefined,
       maximumPollingMs: offering?.plans.get(planId ?? oldPlanId ?? '')?.maximumPollingMs,
-      ...precautions({ record, instance }, callerOf(request), { bind, mayFetch }),
+      precautions: precautionsFor({ record, instance }, callerOf(request), { bind, mayFetch }),
     },
   };
 }

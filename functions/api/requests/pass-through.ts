@@ -1,9 +1,8 @@
-import type { Family } from '../../lifecycle/index.ts';
-import { isKnown, mayHaveOlderBindings } from '../../lifecycle/index.ts';
+import { isKnown, mayHaveOlderBindings, type Records } from '../../lifecycle/index.ts';
 import { type PollKind, readPoll } from '../../osb/reading.ts';
 import { mayBeOwnNotFound, type Reply } from '../../osb/reply.ts';
 import { callBroker } from '../../shared/broker-calls.ts';
-import { noteSighting } from '../../shared/note-shown.ts';
+import { noteShown } from '../../shared/note-shown.ts';
 import type { Services } from '../../shared/services.ts';
 import { instanceOf } from '../../store/keys.ts';
 import { reportError } from '../../telemetry/report-error.ts';
@@ -15,7 +14,7 @@ const BUSY: Partial<Record<PollKind, boolean>> = { inProgress: true, succeeded: 
 export async function passThrough(
   services: Services,
   request: ResourceRequest,
-  family: Family,
+  records: Records,
   action: 'poll' | 'fetch',
   operation?: string,
 ): Promise<Reply> {
@@ -38,22 +37,22 @@ export async function passThrough(
   const busy = action === 'poll' ? BUSY[readPoll(reply).kind] : undefined;
   // The platform gets its answer even if the note fails.
   if (shown)
-    await noteShown(services, request, family, busy).catch((error: unknown) =>
+    await keepEvidence(services, request, records, busy).catch((error: unknown) =>
       reportError(services.telemetry, error, requestFields(request)),
     );
   return reply;
 }
 
-async function noteShown(
+async function keepEvidence(
   services: Services,
   request: ResourceRequest,
-  { record, instance }: Family,
+  { record, instance }: Records,
   busy: boolean | undefined,
 ): Promise<void> {
   const { resource } = request;
   const platform = request.platform.name;
   if ((isKnown(record) && busy === undefined) || !mayHaveOlderBindings(instance)) return;
   if (resource.bindingId !== undefined && !isKnown(instance))
-    await noteSighting(services, { resource: instanceOf(resource), platform });
-  await noteSighting(services, { resource, platform, busy });
+    await noteShown(services, { resource: instanceOf(resource), platform });
+  await noteShown(services, { resource, platform, busy });
 }

@@ -1,5 +1,5 @@
 import type { Offering } from '../../catalog/catalog.ts';
-import type { Refusal, ResourceRecord } from '../../lifecycle/index.ts';
+import { isReady, type Refusal, type ResourceRecord } from '../../lifecycle/index.ts';
 import type { Services } from '../../shared/services.ts';
 import { type ChangeRequest, readDeadline } from './request.ts';
 
@@ -24,7 +24,7 @@ function checksFor(
 ): 'none' | 'hidden' | 'both' {
   const { kind, resource, planId } = request;
   if (kind === 'delete' || resource.bindingId !== undefined) return 'none';
-  if (kind === 'create') return record?.standing === 'ready' ? 'none' : 'both';
+  if (kind === 'create') return isReady(record) ? 'none' : 'both';
   if (planId === undefined || planId === oldPlanId) return 'none';
   return oldPlanId === undefined ? 'hidden' : 'both';
 }

@@ -1,6 +1,5 @@
-import type { Broker, Platform } from '../../config/config.ts';
+import { type Broker, type Platform, readTimeoutMs } from '../../config/config.ts';
 import type { Caller, OperationKind, ResourceId } from '../../lifecycle/index.ts';
-import { readTimeoutMs } from '../../lifecycle/index.ts';
 import type { Forwarded } from '../../shared/broker-calls.ts';
 import type { JsonObject } from '../../support/json.ts';
 import type { LogFields } from '../../telemetry/telemetry.ts';

@@ -1,12 +1,12 @@
 import { type Answer, admit, begin, type Change, denyAccess, refuse } from '../../lifecycle/index.ts';
 import { comparableRequest } from '../../osb/same-request.ts';
 import { contextFor, type Services } from '../../shared/services.ts';
-import { ContentionError, snapshotOf, start, write } from '../../shared/update-record.ts';
+import { type Choice, decideAndStore } from '../../shared/update-record.ts';
 import { resourceKey } from '../../store/keys.ts';
 import type { Snapshot } from '../../store/store.ts';
 import { textOf } from '../../support/json.ts';
 import { claimIfUnclaimed } from './claim.ts';
-import { prepareOrder } from './new-operation.ts';
+import { newOperation } from './new-operation.ts';
 import { type ChangeRequest, callerOf } from './request.ts';
 import { watch } from './watch.ts';
 
@@ -16,40 +16,34 @@ export interface Submitted {
   absorbed: boolean;
 }
 
-const MAX_ROUNDS = 20;
+/** A request is answered at once, or watches the operation that it began or joined. */
+type Admitted = { answer: Answer } | { operationId: string; first: boolean };
 
-/** A request and its repeats all run this: claim the record or join whoever has, then watch it for the answer. */
+/** A request and its repeats all run this: begin the operation or join whoever has, then watch it for the answer. */
 export async function submit(services: Services, request: ChangeRequest): Promise<Submitted> {
-  const { broker, resource, acceptsIncomplete } = request;
-  const waiting = { acceptsIncomplete, since: request.receivedAt, answerWithinMs: request.platform.answerWithinMs };
+  const { resource, acceptsIncomplete, receivedAt: since, platform } = request;
+  const { result, read, started } = await decideAndStore(services, resource, (read) => decide(services, request, read));
+  if ('answer' in result) return { answer: result.answer, absorbed: result.answer.kind !== 'refusal' };
 
-  for (let round = 0; round < MAX_ROUNDS; round++) {
-    const read = await services.store.read(resource);
-    const change = await toChange(services, request, read);
-    if (await claimWhatItUses(services, read, change)) continue;
+  const waiter = { ...result, acceptsIncomplete, since, answerWithinMs: platform.answerWithinMs };
+  const answer = await watch(services, read, waiter, started);
+  return answer === 'again' ? submit(services, request) : { answer, absorbed: !result.first };
+}
 
-    const admission = admit(read, change, contextFor(services, broker, read.record?.planId ?? request.planId));
-    if (admission !== 'begin') {
-      if ('answer' in admission) return { answer: admission.answer, absorbed: admission.answer.kind !== 'refusal' };
-      const answer = await watch(services, read, { ...waiting, operationId: admission.join.id, first: false }, true);
-      if (answer === 'again') continue;
-      return { answer, absorbed: true };
-    }
+async function decide(services: Services, request: ChangeRequest, read: Snapshot): Promise<Choice<Admitted>> {
+  const { broker } = request;
+  const change = await toChange(services, request, read);
+  if (await claimWhatItUses(services, read, change)) return 'readAgain';
 
-    const order = await prepareOrder(services, request, read);
-    if (typeof order === 'string') return { answer: refuse(order), absorbed: false };
-    const { id, newPlanId, planId } = order.operation;
-    const claimed = await write(
-      services,
-      read,
-      begin(read.record, order, contextFor(services, broker, newPlanId ?? planId)),
-    );
-    if (!claimed) continue;
-    const started = await start(services, claimed);
-    const answer = await watch(services, snapshotOf(claimed), { ...waiting, operationId: id, first: true }, started);
-    if (answer !== 'again') return { answer, absorbed: false };
-  }
-  throw new ContentionError('Other requests kept changing the record.');
+  const admission = admit(read, change, contextFor(services, broker, read.record?.planId ?? request.planId));
+  if (admission !== 'begin')
+    return { result: 'answer' in admission ? admission : { operationId: admission.join.id, first: false } };
+
+  const asked = await newOperation(services, request, read);
+  if (typeof asked === 'string') return { result: { answer: refuse(asked) } };
+  const { id, newPlanId, planId } = asked.operation;
+  const store = begin(read.record, asked, contextFor(services, broker, newPlanId ?? planId));
+  return { store, result: { operationId: id, first: true } };
 }
 
 async function toChange({ vault }: Services, request: ChangeRequest, { record }: Snapshot): Promise<Change> {

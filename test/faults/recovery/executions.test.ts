@@ -1,7 +1,7 @@
 import { describe, it } from 'vitest';
-import type { Task } from '../../../functions/lifecycle/index.ts';
 import type { Run } from '../../../functions/shared/executions.ts';
 import { runTask } from '../../../functions/worker/run-task.ts';
+import type { Task } from '../../../state-machines/steps.ts';
 import { eventually, HASTY, startWithManualSweeps } from '../../harness/index.ts';
 
 const hasty = { platforms: { cf: HASTY } };

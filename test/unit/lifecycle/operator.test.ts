@@ -7,12 +7,13 @@ import {
   begin,
   expire,
   importInstance,
-  mayCleanUp,
   resolve,
   retry,
   retryInBulk,
   stateOf,
 } from '../../../functions/lifecycle/index.ts';
+import { mayCleanUp } from '../../../functions/lifecycle/origin.ts';
+import { toStored } from '../../../functions/store/write-format-1.ts';
 
 const [SECOND, MINUTE, DAY] = [1000, 60_000, 86_400_000];
 const POLICY = {
@@ -36,25 +37,32 @@ const STATUS = { done: 201, inDoubt: 500, silent: 504, notApplied: 429, rejected
 
 /** One record, taken through the rules as the api, the worker and an operator would. */
 class Life {
-  record = undefined;
+  current = undefined;
   refused = undefined;
   now = DAY;
 
   constructor(readonly policy = {}) {}
 
+  /** As it would be stored. */
+  get record() {
+    return toStored(this.current);
+  }
+
   get state() {
-    return stateOf(this.record);
+    return stateOf(this.current);
   }
 
   apply(rule) {
-    const ruling = rule(this.record, { now: this.now, policy: { ...POLICY, ...this.policy }, jitter: 0 });
+    const ruling = rule(this.current, { now: this.now, policy: { ...POLICY, ...this.policy }, jitter: 0 });
     this.refused = ruling.refused;
-    if (!ruling.refused) this.record = { ...ruling, version: ruling.version + 1 };
+    if (!ruling.refused) this.current = { ...ruling, version: ruling.version + 1 };
     return this;
   }
 
-  ask(kind, more = {}) {
-    const operation = { id: `${kind}${this.record?.version}`, kind, acceptsIncomplete: false, pollable: true, ...more };
+  ask(kind, { answerBy = undefined, onlyOwn = false } = {}) {
+    const id = `${kind}${this.current?.version}`;
+    const [told, precautions] = [{ is: 'nothing', answerBy }, onlyOwn ? ['onlyOwn'] : []];
+    const operation = { id, kind, acceptsIncomplete: false, pollable: true, told, precautions };
     return this.apply((record, moment) => begin(record, { resource, platform: 'cf', operation }, moment));
   }
 
@@ -164,7 +172,7 @@ describe('retry', () => {
     const unsent = () => new Life().ask('create', { onlyOwn: true }).call('notApplied');
     const before = unsent().ask('delete', { onlyOwn: true }).operator(abandon);
     const after = unsent().operator(abandon).ask('delete', { onlyOwn: true });
-    expect(mayCleanUp(before.record)).toBe(false);
+    expect(mayCleanUp(before.current)).toBe(false);
     for (const life of [before, after]) expect(life.operator(retry).refused).toMatch(/may not delete/);
   });
 });

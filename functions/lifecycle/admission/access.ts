@@ -1,0 +1,36 @@
+import type { ResourceId } from '../../osb/terms.ts';
+import { isProvenOwner } from '../origin.ts';
+import type { Records } from '../record/context.ts';
+import { isGone, isKnown } from '../record/queries.ts';
+import type { ResourceRecord } from '../record/record.ts';
+import type { Refusal } from './answer.ts';
+
+export interface Caller {
+  resource: ResourceId;
+  platform: string;
+  adopter: boolean;
+}
+
+/** Who may touch what. With `creating`, an id that is gone is free for anyone. */
+export function denyAccess({ record, instance }: Records, caller: Caller, creating: boolean): Refusal | undefined {
+  const binding = caller.resource.bindingId !== undefined;
+  const own = record && isKnown(record) && !(creating && isGone(record)) ? record : undefined;
+  const parent = isKnown(instance) ? instance : undefined;
+  const owner = (parent ?? own)?.owner;
+  if (owner !== undefined && owner !== caller.platform) return 'NotOwner';
+  if (parent && parent.instanceId !== caller.resource.instanceId) return 'OtherLetterCase';
+  if (own && !sameSpelling(own, caller.resource)) return 'OtherLetterCase';
+  if (own || caller.adopter || (creating && !binding)) return undefined;
+  // A bind is refused later on, unless its instance is ready.
+  if (parent && (creating || isProvenOwner(parent))) return undefined;
+  return 'NotAdopter';
+}
+
+/** The record, if it tells of this platform's own requests for exactly this id. */
+export function ownHistory({ record }: Records, caller: Caller): ResourceRecord | undefined {
+  return record?.owner === caller.platform && sameSpelling(record, caller.resource) ? record : undefined;
+}
+
+function sameSpelling(a: ResourceId, b: ResourceId): boolean {
+  return a.instanceId === b.instanceId && a.bindingId === b.bindingId;
+}

@@ -1,0 +1,113 @@
+import type { Location } from '../../osb/location.ts';
+import type { OperationKind, ResourceId } from '../../osb/terms.ts';
+import { endOperation, endWithFailure } from '../goals/ending.ts';
+import { inheritedOrigin } from '../origin.ts';
+import type { Sealed } from '../record/cause.ts';
+import type { Context } from '../record/context.ts';
+import { addEvent, assignExecution, startWork } from '../record/edit.ts';
+import type { Operation, RunningOperation } from '../record/operation.ts';
+import { isAbandoned, isEvidenceOnly, isKnown, isReady, isRunning } from '../record/queries.ts';
+import type { ResourceRecord, Running } from '../record/record.ts';
+
+/** A new operation, as far as its request and the catalog determine it. */
+export interface NewOperation {
+  resource: ResourceId;
+  platform: string;
+  operation: Omit<RunningOperation, 'is' | 'startedAt' | 'retryUntil' | 'attempts'>;
+  forwarded?: Sealed;
+  location?: Location;
+}
+
+const EARLIER_OPERATIONS = 5;
+
+/** Gives the record in which this operation runs. Of many copies of a request, the one that stores this begins it. */
+export function begin(previous: ResourceRecord | undefined, asked: NewOperation, context: Context): ResourceRecord {
+  const { now, policy } = context;
+  const { kind, id, precautions, userId } = asked.operation;
+  const base = STARTING_POINTS[kind](previous, asked, context);
+  const record: Running = {
+    ...base,
+    operation: { ...asked.operation, is: 'running', startedAt: now, retryUntil: now + policy.retryForMs, attempts: 0 },
+    earlier: (base.operation ? [forPolls(base.operation), ...base.earlier] : base.earlier).slice(0, EARLIER_OPERATIONS),
+    forwarded: asked.forwarded,
+    location: asked.location ?? base.location,
+    expiresAt: undefined,
+  };
+  const requested = { event: 'requested', goal: kind, by: userId } as const;
+  if (kind === 'delete' && isAbandoned(base)) {
+    const ended = endOperation(
+      addEvent(record, requested, now),
+      { state: 'succeeded', status: 200, reason: 'Abandoned' },
+      now,
+    );
+    // An operator's `retry` may be cleaning it up.
+    return { ...ended, work: record.work };
+  }
+  const working = precautions.includes('lookUp')
+    ? startWork(record, 'create', { is: 'lookUp' }, now, now)
+    : startWork(record, kind, { is: 'send' }, now, now);
+  return assignExecution(working, { machine: kind, operationId: id }, requested, now);
+}
+
+/** A record of which nothing is known. From an earlier life of the id it keeps only what still protects someone. */
+export function blank(previous: ResourceRecord | undefined, resource: ResourceId, owner: string): ResourceRecord {
+  const history = previous?.owner === owner ? previous : undefined;
+  return {
+    version: previous?.version ?? 0,
+    writes: previous?.writes ?? [],
+    broker: resource.broker,
+    instanceId: resource.instanceId,
+    bindingId: resource.bindingId,
+    owner,
+    status: { is: 'unknown' },
+    origin: inheritedOrigin(previous),
+    untrackedJob: previous?.status.is === 'unknown' ? previous.untrackedJob : undefined,
+    call: previous?.call,
+    settlesAt: previous?.settlesAt,
+    overtakenUntil: previous?.overtakenUntil,
+    operation: history?.operation,
+    earlier: history?.earlier ?? [],
+    timeline: history?.timeline ?? [],
+  };
+}
+
+type StartingPoint = (previous: ResourceRecord | undefined, asked: NewOperation, context: Context) => ResourceRecord;
+
+/** What each kind of operation keeps of the record that it finds. */
+const STARTING_POINTS: Record<OperationKind, StartingPoint> = {
+  create(previous, { resource, platform, operation }) {
+    if (previous && isReady(previous)) return previous;
+    const { id: operationId, fingerprint, acceptsIncomplete, serviceId, planId } = operation;
+    const creation = { operationId, fingerprint, acceptsIncomplete };
+    return { ...blank(previous, resource, platform), serviceId, planId, creation };
+  },
+
+  update(previous, { resource, platform }) {
+    return previous && isKnown(previous) ? previous : blank(previous, resource, platform);
+  },
+
+  delete(previous, { resource, platform, operation }, { now, policy }) {
+    if (!previous || isEvidenceOnly(previous))
+      return { ...blank(previous, resource, platform), overtakenUntil: now + policy.settleForMs };
+    if (!isKnown(previous)) return { ...blank(previous, resource, platform), creation: previous.creation };
+    const record = isRunning(previous)
+      ? endWithFailure(previous, { state: 'failed', status: 502, reason: 'TakenOver' }, now)
+      : previous;
+    const { status } = record;
+    return {
+      ...record,
+      status: status.is === 'failed' ? { is: 'failed', leftover: status.leftover } : status,
+      serviceId: record.serviceId ?? operation.serviceId,
+      planId: record.planId ?? operation.planId,
+      // Should this delete fail, a ready resource may still be in use. Any other may be cleaned up.
+      deleteAskedFor: isReady(record) ? undefined : (record.deleteAskedFor ?? 'resource'),
+    };
+  },
+};
+
+/** Enough of an operation to answer its polls. */
+function forPolls(operation: Operation): Operation {
+  const slim = { ...operation, reply: undefined, fingerprint: undefined };
+  if (slim.is === 'running' || slim.outcome.state !== 'rejected') return slim;
+  return { ...slim, outcome: { ...slim.outcome, rejection: undefined } };
+}

@@ -1,0 +1,25 @@
+import { hasSucceeded, isKnown } from '../record/queries.ts';
+import { ownHistory } from './access.ts';
+import { type Admission, type AdmissionTable, deny, type Situation } from './request.ts';
+
+export const GONE: Admission = { answer: { kind: 'success', status: 410 } };
+
+/** A deprovision or an unbind. One that begins during a create or a clean-up takes over from it. */
+export const DELETE: AdmissionTable = {
+  ready: beginOnceFailureIsHeard,
+  failed: beginOnceFailureIsHeard,
+  leaked: beginOnceFailureIsHeard,
+  rejected: beginOnceFailureIsHeard,
+  creating: () => 'begin',
+  held: () => 'begin',
+  cleaning: (situation) => (situation.record.status.is === 'deleted' ? GONE : beginOnceFailureIsHeard(situation)),
+  deleting: ({ record }) => (record.operation ? { join: record.operation } : 'begin'),
+  updating: () => deny('Busy'),
+  deleted: () => GONE,
+};
+
+/** Some platforms repeat a DELETE before each poll, and would never see a failure if each repeat began anew. */
+function beginOnceFailureIsHeard({ record, change }: Situation): Admission {
+  const last = (isKnown(record) ? record : ownHistory({ record }, change))?.operation;
+  return last?.kind === 'delete' && last.told.is === 'accepted' && !hasSucceeded(last) ? { join: last } : 'begin';
+}

@@ -1,0 +1,31 @@
+import { isUnusable } from '../record/queries.ts';
+import {
+  type Admission,
+  type AdmissionTable,
+  deny,
+  isWithinReplayWindow,
+  replayRefusal,
+  type Situation,
+} from './request.ts';
+
+/** An update. */
+export const PATCH: AdmissionTable = {
+  ready: replayOrBegin,
+  rejected: replayOrBegin,
+  updating: ({ repeated }) => (repeated ? { join: repeated } : deny('Busy')),
+  creating: () => deny('Busy'),
+  held: () => deny('Busy'),
+  deleting: ({ record }) => deny(isUnusable(record) ? 'InstanceBusy' : 'Busy'),
+  failed: () => deny('InstanceGone'),
+  cleaning: () => deny('InstanceGone'),
+  leaked: () => deny('InstanceGone'),
+  deleted: () => deny('InstanceGone'),
+};
+
+/** A success or a refusal stands for its repeats for a short while. An update that failed in another way is sent anew. */
+function replayOrBegin(situation: Situation): Admission {
+  const { repeated, context } = situation;
+  if (repeated?.is === 'ended' && repeated.outcome.state === 'succeeded')
+    return isWithinReplayWindow(repeated.outcome.at, context) ? { join: repeated } : 'begin';
+  return replayRefusal(situation) ?? 'begin';
+}

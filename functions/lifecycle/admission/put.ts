@@ -1,0 +1,79 @@
+import type { EndedOperation } from '../record/operation.ts';
+import { findOperation, hasSucceeded, leftoverOf } from '../record/queries.ts';
+import { answerFailure } from './answer.ts';
+import {
+  type Admission,
+  type AdmissionTable,
+  deny,
+  isWithinReplayWindow,
+  replayRefusal,
+  type Situation,
+} from './request.ts';
+
+/** A provision or a bind. */
+export const PUT: AdmissionTable = {
+  creating: shareOrConflict,
+  held: shareOrConflict,
+  ready: (situation) => replayRefusal(situation) ?? repeatSuccess(situation),
+  updating: () => deny('Busy'),
+  deleting: () => deny('Busy'),
+  cleaning: whenNotReady(repeatFailureOrBegin),
+  failed: whenNotReady(repeatFailureOrBegin),
+  leaked: whenNotReady(repeatFailureOrConflict),
+  rejected: whenNotReady(beginOnceClean),
+  deleted: whenNotReady(beginOnceClean),
+};
+
+function shareOrConflict(situation: Situation): Admission {
+  return situation.repeated ? { join: situation.repeated } : conflict(situation);
+}
+
+function conflict({ change }: Situation): Admission {
+  return deny(change.incomplete ? 'Incomplete' : 'Conflict');
+}
+
+function repeatSuccess(situation: Situation): Admission {
+  const { record, change, repeated } = situation;
+  if (record.creation) {
+    const { reply } = record.creation;
+    return change.sameAsCreation ? { answer: { kind: 'success', status: 200, reply } } : conflict(situation);
+  }
+  // It was adopted, so only the broker can say whether the request matches.
+  const failed = repeated?.is === 'ended' && repeated.outcome.state === 'failed';
+  return failed ? repeatFailure(repeated, true, situation) : 'begin';
+}
+
+/** Two things come before the row: a recent refusal is given again, and a PUT that its DELETE overtook must wait. */
+function whenNotReady(row: (situation: Situation) => Admission): (situation: Situation) => Admission {
+  return (situation) => {
+    const overtaken = situation.context.now < (situation.record.overtakenUntil ?? 0);
+    return replayRefusal(situation) ?? (overtaken ? deny('Overtaken') : row(situation));
+  };
+}
+
+function beginOnceClean({ record }: Situation): Admission {
+  return record.work ? deny('StillCleaning') : 'begin';
+}
+
+function repeatFailureOrBegin(situation: Situation): Admission {
+  const { record, repeated } = situation;
+  // Only its platform's DELETE takes the bindings of its earlier life along.
+  if (record.status.is === 'deleted' || record.bindingsLeft) return deny('StillCleaning');
+  const clean = !leftoverOf(record);
+  if (repeated?.is === 'ended') return repeatFailure(repeated, clean, situation);
+  return clean ? 'begin' : deny('StillCleaning');
+}
+
+function repeatFailureOrConflict(situation: Situation): Admission {
+  const { record, change } = situation;
+  const create = change.sameAsCreation ? findOperation(record, record.creation?.operationId) : undefined;
+  return create?.is === 'ended' && !hasSucceeded(create)
+    ? repeatFailure(create, false, situation)
+    : conflict(situation);
+}
+
+/** A platform that polls must be able to learn of the failure. One that can't may try again once that is safe. */
+function repeatFailure(create: EndedOperation, clean: boolean, { change, context }: Situation): Admission {
+  const answer = answerFailure(create, change.acceptsIncomplete);
+  return answer.kind === 'failure' && clean && !isWithinReplayWindow(create.outcome.at, context) ? 'begin' : { answer };
+}

@@ -1,0 +1,115 @@
+import { claim } from '../goals/unclaimed.ts';
+import type { Context } from '../record/context.ts';
+import { withOperation } from '../record/edit.ts';
+import type { EndedOperation, Operation, RunningOperation } from '../record/operation.ts';
+import { findOperation, isReady } from '../record/queries.ts';
+import type { ResourceRecord } from '../record/record.ts';
+import { type Answer, answerFailure, refuse } from './answer.ts';
+
+/** A request that is open, and watches an operation for its answer. */
+export interface Waiter {
+  operationId: string;
+  /** It began the operation, rather than joined it. */
+  first: boolean;
+  acceptsIncomplete: boolean;
+  since: number;
+  answerWithinMs: number;
+}
+
+/** The answer, if there is one, may be given only once `record` is stored. `again`: the request starts over. */
+export interface WaiterResult {
+  record: ResourceRecord;
+  answer?: Answer | 'again';
+  /** While there is no answer: when there must be one. */
+  until?: number;
+}
+
+export function answerWaiter(record: ResourceRecord, waiter: Waiter, context: Context): WaiterResult {
+  const operation = findOperation(record, waiter.operationId);
+  if (!operation) return { record, answer: refuse('Busy') };
+  if (operation.is === 'running') return whileRunning(record, operation, waiter, context.now);
+  if (operation.outcome.state === 'succeeded') return afterSuccess(record, operation, waiter, context);
+  return afterFailure(record, operation, waiter);
+}
+
+/** Notes of a delete whether its platform still has to learn how it ended. */
+export function noteTold(record: ResourceRecord, operation: Operation, told: 'accepted' | 'outcome'): ResourceRecord {
+  if (operation.kind !== 'delete' || operation !== record.operation) return record;
+  return (told === 'accepted') === (operation.told.is === 'accepted')
+    ? record
+    : withOperation(record, { told: { is: told } });
+}
+
+function whileRunning(record: ResourceRecord, operation: RunningOperation, waiter: Waiter, now: number): WaiterResult {
+  const answerBy = answerByOf(operation);
+  const ownDeadline = waiter.since + waiter.answerWithinMs;
+
+  if (waiter.acceptsIncomplete && operation.pollable) {
+    const until = Math.min(ownDeadline, operation.startedAt + waiter.answerWithinMs);
+    if (operation.acceptedAt === undefined && !operation.firstCause && now < until)
+      return { record: moveDeadline(record, operation, waiter, now), until };
+    // A 202 to any copy of the request removes the deadline of a copy that could not take one.
+    const told =
+      answerBy === undefined
+        ? noteTold(record, operation, 'accepted')
+        : withOperation(record, { told: { is: 'accepted' } });
+    return { record: told, answer: { kind: 'accepted', operationId: operation.id, reply: operation.reply } };
+  }
+
+  const moved = moveDeadline(record, operation, waiter, now);
+  const until = moved === record ? Math.min(ownDeadline, answerBy ?? ownDeadline) : ownDeadline;
+  if (now < until) return { record: moved, until };
+  // This write and the worker's exclude each other, so a success that races the deadline is delivered or unclaimed.
+  const timesOut =
+    operation.kind === 'create' && operation.told.is === 'nothing' && answerBy !== undefined && answerBy <= ownDeadline;
+  return {
+    record: timesOut ? withOperation(record, { told: { is: 'timeout', answerBy } }) : record,
+    answer: { kind: 'timeout' },
+  };
+}
+
+/** A repeat moves the deadline on. One that comes right after the first shares its deadline, which saves a write. */
+function moveDeadline(record: ResourceRecord, operation: Operation, waiter: Waiter, now: number): ResourceRecord {
+  const answerBy = answerByOf(operation);
+  const ownDeadline = waiter.since + waiter.answerWithinMs;
+  if (answerBy === undefined || now >= ownDeadline || ownDeadline - answerBy < waiter.answerWithinMs / 10)
+    return record;
+  return withOperation(record, { told: { is: 'nothing', answerBy: ownDeadline } });
+}
+
+function answerByOf({ told }: Operation): number | undefined {
+  return told.is === 'nothing' || told.is === 'timeout' ? told.answerBy : undefined;
+}
+
+function afterSuccess(
+  record: ResourceRecord,
+  operation: EndedOperation,
+  waiter: Waiter,
+  context: Context,
+): WaiterResult {
+  const { status } = operation.outcome;
+  if (operation.kind !== 'create') return { record, answer: { kind: 'success', status, reply: operation.reply } };
+  // It was deleted between its success and this read.
+  if (!isReady(record) || record.creation?.operationId !== operation.id) return { record, answer: refuse('Busy') };
+  const answer: Answer = { kind: 'success', status: waiter.first ? status : 200, reply: record.creation.reply };
+  return { record: claim(record, context), answer };
+}
+
+function afterFailure(record: ResourceRecord, operation: EndedOperation, waiter: Waiter): WaiterResult {
+  const { outcome } = operation;
+  if (outcome.state === 'rejected') {
+    // The broker may have minded only the other request's `accepts_incomplete`.
+    const owedToThis = operation.kind === 'delete' && operation.told.is === 'accepted';
+    if (operation.acceptsIncomplete !== waiter.acceptsIncomplete && !owedToThis) return { record, answer: 'again' };
+    return {
+      record: noteTold(record, operation, 'outcome'),
+      answer: { kind: 'failure', status: outcome.status, operation },
+    };
+  }
+  const answer = answerFailure(operation, waiter.acceptsIncomplete);
+  const timedOut = answer.kind === 'failure' && outcome.reason === 'AnswerDeadline';
+  return {
+    record: noteTold(record, operation, answer.kind === 'accepted' ? 'accepted' : 'outcome'),
+    answer: timedOut ? { ...answer, status: 504 } : answer,
+  };
+}

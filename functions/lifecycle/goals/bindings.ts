@@ -1,0 +1,132 @@
+import type { Policy } from '../../config/config.ts';
+import { begin, type NewOperation } from '../admission/begin.ts';
+import type { Sealed } from '../record/cause.ts';
+import type { Context } from '../record/context.ts';
+import { addCause, addEvent, assignExecution, schedule } from '../record/edit.ts';
+import type { Operation } from '../record/operation.ts';
+import { hasGoal, isGone, isOperating, isReady, isRunning, leftoverOf, running } from '../record/queries.ts';
+import type { Operating, ResourceRecord } from '../record/record.ts';
+import { pollDelayMs } from '../record/timing.ts';
+import { endWithFailure, fail, reject } from './ending.ts';
+import { followUp } from './follow-up.ts';
+
+// What a deprovision means for the instance's bindings.
+
+const NAMED_BINDINGS = 10;
+
+type HoldsUp = (binding: ResourceRecord, instance: ResourceRecord) => boolean;
+
+/** By `bindingsOnDeprovision`: whether a deprovision may not be sent beside this binding. */
+const HOLDS_UP: Record<Policy['bindingsOnDeprovision'], HoldsUp> = {
+  'unbind-after': () => false,
+  block: isInUse,
+  'unbind-first': (binding, instance) =>
+    binding.status.is === 'failed' ? awaitsFirstUnbind(binding, instance) : isInUse(binding),
+};
+
+export function holdsUp(binding: ResourceRecord, instance: ResourceRecord, policy: Policy): boolean {
+  return HOLDS_UP[policy.bindingsOnDeprovision](binding, instance);
+}
+
+/** A binding that its platform has, or is about to have. */
+function isInUse(binding: ResourceRecord): boolean {
+  return isReady(binding) || isRunning(binding);
+}
+
+/** A failed bind may have left nothing, so one attempt at its unbind must do. */
+function awaitsFirstUnbind(binding: ResourceRecord, instance: ResourceRecord): boolean {
+  const unbind = running(binding);
+  if (unbind) return !unbind.firstCause;
+  return leftoverOf(binding) !== undefined && binding.operation?.deprovisionId !== instance.operation?.id;
+}
+
+/** Gives what a deprovision does instead of its call, if bindings hold it up. */
+export function waitForBindings(
+  record: Operating<'delete'>,
+  bindings: ResourceRecord[],
+  context: Context,
+): ResourceRecord | undefined {
+  const { now, policy } = context;
+  const inTheWay = bindings.filter((binding) => holdsUp(binding, record, policy));
+  if (inTheWay.length === 0) return undefined;
+  if (policy.bindingsOnDeprovision === 'block')
+    return reject(record, { reason: 'BindingsLeft', detail: names(inTheWay) }, 422, context);
+  const { id, startedAt } = record.operation;
+  const refused = inTheWay.filter(({ operation }) => operation?.is === 'ended' && operation.deprovisionId === id);
+  if (refused.length > 0) return fail(addCause(record, { reason: 'UnbindFailed', detail: names(refused) }), context);
+  if (!inTheWay.every((binding) => running(binding)?.kind === 'delete')) return schedule(record, { is: 'unbind' }, now);
+  return schedule(record, { is: 'send' }, now + pollDelayMs(now - startedAt, policy));
+}
+
+function names(bindings: ResourceRecord[]): string {
+  const ids = bindings.slice(0, NAMED_BINDINGS).map(({ bindingId }) => bindingId);
+  return ids.join(', ') + (bindings.length > NAMED_BINDINGS ? ' and more' : '');
+}
+
+/** The id and the headers for an unbind that the guard begins. */
+export interface Unbind {
+  id: string;
+  forwarded?: Sealed;
+}
+
+/** The step `unbind`, for one binding. Gives the same record if there is nothing to do. */
+export function unbindFor(
+  found: ResourceRecord,
+  instance: ResourceRecord,
+  unbind: Unbind,
+  context: Context,
+): ResourceRecord {
+  const deprovision = running(instance);
+  // The plan may have changed since the bind, and a broker's refusal of the old one would count as gone.
+  const binding = { ...found, planId: instance.planId ?? found.planId };
+  if (!deprovision) {
+    const dealtWith = found.deleteAskedFor === 'instance' || isGone(found) || found.status.is === 'leaked';
+    return dealtWith ? found : deleteWithInstance(binding, unbind.forwarded, context);
+  }
+  const tried = running(binding)?.kind === 'delete' || binding.operation?.deprovisionId === deprovision.id;
+  if (tried || !holdsUp(binding, instance, context.policy)) return found;
+  return begin(binding, unbindFirst(binding, deprovision, unbind), context);
+}
+
+/** One page of bindings has been seen to. The pause keeps thousands of unbinds from reaching the broker at once. */
+export function afterUnbindPage(record: ResourceRecord, cursor: string | undefined, context: Context): ResourceRecord {
+  const dueAt = context.now + pollDelayMs(0, context.policy);
+  if (isOperating(record, 'delete')) return schedule(record, cursor ? { is: 'unbind', cursor } : { is: 'send' }, dueAt);
+  if (cursor && hasGoal(record, 'followUp')) return schedule(record, { is: 'unbind', cursor }, dueAt);
+  return followUp({ ...record, bindingsLeft: undefined }, context);
+}
+
+function deleteWithInstance(binding: ResourceRecord, forwarded: Sealed | undefined, context: Context): ResourceRecord {
+  const { now } = context;
+  const marked: ResourceRecord = { ...binding, deleteAskedFor: 'instance' };
+  const beingDeleted = isRunning(binding) ? binding.operation.kind === 'delete' : hasGoal(binding, 'cleanUp');
+  if (beingDeleted) return addEvent(marked, { event: 'orphaned' }, now);
+  if (binding.status.is === 'failed' && !binding.status.leftover)
+    return followUp({ ...marked, status: { is: 'deleted' } }, context);
+  const ended = isRunning(marked)
+    ? endWithFailure(marked, { state: 'failed', status: 502, reason: 'InstanceGone' }, now)
+    : marked;
+  return followUp(assignExecution({ ...ended, forwarded }, { machine: 'delete' }, { event: 'orphaned' }, now), context);
+}
+
+function unbindFirst(binding: ResourceRecord, deprovision: Operation, { id, forwarded }: Unbind): NewOperation {
+  return {
+    resource: binding,
+    platform: binding.owner,
+    forwarded,
+    operation: {
+      id,
+      kind: 'delete',
+      deprovisionId: deprovision.id,
+      userId: deprovision.userId,
+      requestIdentity: deprovision.requestIdentity,
+      acceptsIncomplete: binding.creation?.acceptsIncomplete ?? false,
+      pollable: true,
+      retrievable: false,
+      precautions: [],
+      told: { is: 'nothing' },
+      serviceId: binding.serviceId ?? deprovision.serviceId,
+      planId: binding.planId ?? deprovision.planId,
+    },
+  };
+}

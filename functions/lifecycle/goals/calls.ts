@@ -1,0 +1,104 @@
+import type { VerdictKind } from '../../osb/verdict.ts';
+import { addEvidence, metExisting, pathToDelete } from '../origin.ts';
+import { type Cause, causeOf, type Reason } from '../record/cause.ts';
+import type { Context, Verdict } from '../record/context.ts';
+import { addCause, addEvent, withOperation, withProgress } from '../record/edit.ts';
+import { leftoverOf } from '../record/queries.ts';
+import type { ResourceRecord } from '../record/record.ts';
+import { platformTimedOut } from '../record/timing.ts';
+import type { SendingMark } from '../record/work.ts';
+import { mayRunAnotherJob, noteAtBroker } from './at-broker.ts';
+import type { Calling, Surroundings } from './rules.ts';
+import { sendNow } from './sending.ts';
+import { deleteRulesFor, isCalling, rulesFor } from './tables.ts';
+
+// What every changing call goes through, before and after the table of its goal.
+
+const REASONS: Record<VerdictKind, Reason> = {
+  done: 'Done',
+  accepted: 'Accepted',
+  notApplied: 'NotApplied',
+  rejected: 'Rejected',
+  inDoubt: 'InDoubt',
+  silent: 'Silent',
+  missing: 'Missing',
+};
+
+/** Gives the record with a sending mark if the call may go out, and otherwise what happens instead. */
+export function beforeCall(
+  record: ResourceRecord,
+  around: Surroundings,
+  markId: string,
+  context: Context,
+): ResourceRecord {
+  if (!isCalling(record)) return record;
+  const instead = withheldByGate(record, context) ?? rulesFor(record).insteadOfCall(record, around, context);
+  if (instead) return instead;
+
+  const { now, policy } = context;
+  const counted = countCall(record, around, now);
+  if (around.paused)
+    return applyVerdict(counted, { kind: 'notApplied', problem: 'an operator has paused it' }, context);
+
+  const { goal, stepId, withAsync } = record.work;
+  const request = goal === 'cleanUp' ? (record.creation ?? record.operation) : record.operation;
+  const acceptsIncomplete = withAsync === true || request?.acceptsIncomplete === true;
+  const call = { id: markId, goal, stepId, acceptsIncomplete, sentAt: now, until: now + policy.callTimeoutMs };
+  return { ...counted, call };
+}
+
+function withheldByGate(record: Calling, context: Context): ResourceRecord | undefined {
+  const { goal } = record.work;
+  if (goal === 'create' || goal === 'update' || pathToDelete(record, goal)) return undefined;
+  return deleteRulesFor(record)?.withheld(record, context) ?? record;
+}
+
+function countCall(record: Calling, { bindings }: Surroundings, now: number): Calling {
+  const { work, operation } = record;
+  const counted = withProgress(record, { calls: work.calls + 1, sentAt: now });
+  if (work.goal === 'cleanUp') return counted;
+  const attempted = withOperation(counted, { attempts: (operation?.attempts ?? 0) + 1 });
+  return work.goal === 'delete' ? { ...attempted, bindingsLeft: bindings.length > 0 || undefined } : attempted;
+}
+
+/** Records a changing call's verdict. What it shows of the broker counts even if the work has since been taken over. */
+export function afterCall(
+  record: ResourceRecord,
+  call: SendingMark,
+  verdict: Verdict,
+  context: Context,
+): ResourceRecord {
+  if (record.call?.id !== call.id) {
+    // Its mark expired, so the call counts as silent. That covers every answer but one that forbids the clean-up.
+    const forbids = call.goal === 'create' && metExisting(verdict) && leftoverOf(record);
+    return forbids ? addEvidence(record, 'createMetIt') : record;
+  }
+  const noted = noteAtBroker({ ...record, call: undefined }, call, verdict, context);
+  if (!isCalling(noted) || noted.work.stepId !== call.stepId)
+    return addEvent(noted, { event: 'called', goal: call.goal, cause: causeOfVerdict(verdict) }, context.now);
+  const mayBeAccepted = call.acceptsIncomplete && !mayRunAnotherJob(record, call);
+  return applyVerdict(noted, { ...verdict, mayBeAccepted }, context);
+}
+
+/** Looks the verdict up in the table of the record's goal. */
+function applyVerdict(before: Calling, verdict: Verdict, context: Context): ResourceRecord {
+  const { kind } = verdict;
+  const cause = causeOfVerdict(verdict);
+  const called = addEvent(before, { event: 'called', goal: before.work.goal, cause }, context.now);
+  const record = kind === 'missing' ? called : withProgress(called, { missingSince: undefined });
+  if (verdict.asyncRequired && mayRepeatAsync(record, context))
+    return sendNow(withProgress(record, { withAsync: true }), verdict, context);
+  const wentWell = kind === 'done' || kind === 'accepted';
+  return rulesFor(record).verdicts[kind](wentWell ? record : addCause(record, cause), verdict, context);
+}
+
+/** `AsyncRequired` is a refusal like any other, unless no platform would hear it or `bridgeAsync` hides it. */
+function mayRepeatAsync({ work, operation }: Calling, { now, policy }: Context): boolean {
+  if (!operation || work.withAsync) return false;
+  if (work.goal === 'cleanUp' || operation.deprovisionId !== undefined) return true;
+  return policy.bridgeAsync && !operation.acceptsIncomplete && !platformTimedOut(operation, now);
+}
+
+function causeOfVerdict(verdict: Verdict): Cause {
+  return causeOf(REASONS[verdict.kind], verdict);
+}

@@ -1,0 +1,47 @@
+import { addEvidence } from '../origin.ts';
+import type { Cause, Reason } from '../record/cause.ts';
+import type { Context } from '../record/context.ts';
+import { addCause, addEvent } from '../record/edit.ts';
+import type { EndedOperation, Ending, Failure, FailureHints } from '../record/operation.ts';
+import type { ResourceRecord, Running } from '../record/record.ts';
+import { followUp, markLeaked } from './follow-up.ts';
+
+/** Writes the running operation's outcome and drops its work. The caller says what becomes of the resource. */
+export function endOperation(record: Running, ending: Ending, now: number): ResourceRecord {
+  const { request, retrievable, maximumPollingMs, retryUntil, acceptedAt, doubted, retried, ...facts } =
+    record.operation;
+  const operation: EndedOperation = { ...facts, is: 'ended', outcome: { ...ending, at: now } };
+  const cause = ending.reason && { reason: ending.reason };
+  const event = { event: 'ended', goal: operation.kind, outcome: ending.state, cause } as const;
+  return addEvent({ ...record, operation, work: undefined }, event, now);
+}
+
+/** A create that does not succeed leaves a failed resource. Any other operation leaves the resource as it was. */
+export function endWithFailure(record: Running, failure: Failure, now: number): ResourceRecord {
+  const { status, operation } = record;
+  const ended = endOperation(record, failure, now);
+  if (status.is !== 'unknown') return ended;
+  if (operation.kind === 'create') return { ...ended, status: { is: 'failed', leftover: status.leftover } };
+  // A platform changes what it believes to exist, so a later PUT for this id may meet it.
+  const denied = failure.status === 404 || failure.status === 410;
+  return denied ? ended : addEvidence(ended, 'platformChangedIt');
+}
+
+export function failWith(record: Running, failure: Failure, context: Context): ResourceRecord {
+  const next = followUp(endWithFailure(record, failure, context.now), context);
+  // A clean-up between two attempts goes on where it is, or a DELETE that the broker is running would be sent again.
+  return record.work?.goal === 'cleanUp' && next.work?.goal === 'cleanUp' ? { ...next, work: record.work } : next;
+}
+
+export function fail(record: Running, context: Context, why: FailureHints & { reason?: Reason } = {}): ResourceRecord {
+  return failWith(record, { state: 'failed', status: 502, ...why }, context);
+}
+
+/** The guard's own refusal of an operation that it had begun. */
+export function reject(record: Running, cause: Cause, status: number, context: Context): ResourceRecord {
+  return failWith(addCause(record, cause), { state: 'rejected', status }, context);
+}
+
+export function failAndLeak(record: Running, failure: Failure, reason: Reason, now: number): ResourceRecord {
+  return markLeaked(endWithFailure(record, failure, now), reason, now);
+}

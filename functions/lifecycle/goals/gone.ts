@@ -1,0 +1,84 @@
+import type { Context, PollReading } from '../record/context.ts';
+import { addCause, repeatStep, withLeftover, withProgress } from '../record/edit.ts';
+import { leftoverOf } from '../record/queries.ts';
+import type { ResourceRecord, UnfinishedJob } from '../record/record.ts';
+import { nextPollAt } from './polling.ts';
+import type { Calling, CreateCheckRow, Rule } from './rules.ts';
+
+// When a broker's "gone" can be trusted. A delete and a clean-up share this.
+
+/** `deleted`: the broker says that it removed the resource. `absent`: only that it can't find it (410 or 404). */
+export type Gone = 'deleted' | 'absent';
+
+const UNCLEAR_POLLS = 3;
+/** None of these shows that a broker serves no polls. */
+const INCONCLUSIVE = [200, 401, 408, 422, 429, 502, 503, 504];
+
+/** A broker may not find what it is still creating, so that is asked first. */
+export function mayStillBeCreating({ unfinishedJob }: ResourceRecord, gone: Gone): boolean {
+  return gone === 'absent' && unfinishedJob?.kind === 'create';
+}
+
+export function withNoJob<R extends ResourceRecord>(record: R): R {
+  return { ...record, unfinishedJob: undefined, untrackedJob: undefined };
+}
+
+/** Whether no create can still land: none is unfinished, and the DELETE was sent `settleFor` after the last in doubt. */
+export function isFinal(record: Calling, { now, policy }: Context): boolean {
+  const doubtAt = leftoverOf(record)?.doubtAt;
+  const settled = doubtAt === undefined || (record.work.sentAt ?? now) >= doubtAt + policy.settleForMs;
+  return settled && !record.unfinishedJob;
+}
+
+/** A 404 may be a passing fault, so the step is repeated until it has lasted `settleFor`. */
+export function onceItLasts<R extends Calling>(afterGone: Rule<R, Gone>): Rule<R, { retryAfterMs?: number }> {
+  return (record, answer, context) => {
+    const missingSince = record.work.missingSince ?? context.now;
+    const settledAt = missingSince + context.policy.settleForMs;
+    if (context.now >= settledAt) return afterGone(record, 'absent', context);
+    const againAt = record.work.step.is === 'poll' ? nextPollAt(record, answer, context) : settledAt;
+    return repeatStep(withProgress(record, { missingSince }), Math.min(againAt, settledAt));
+  };
+}
+
+/** Notes what a poll showed of the unfinished create, and picks the row of `createChecks`. */
+export function readCreateCheck<R extends Calling>(
+  record: R,
+  reading: PollReading,
+  context: Context,
+): [CreateCheckRow, R] {
+  const job = record.unfinishedJob;
+  const over = { ...record, unfinishedJob: undefined };
+  switch (reading.kind) {
+    case 'succeeded':
+    case 'failed':
+      return ['ended', over];
+    case 'inProgress': {
+      const unfinishedJob = job && { ...job, certain: true, unclearPolls: undefined };
+      return ['inProgress', addCause({ ...record, unfinishedJob }, { reason: 'StillCreating' })];
+    }
+    case 'unclear': {
+      const unfinishedJob = job && countUnclear(job, reading);
+      if (unfinishedJob && cannotBePolled(unfinishedJob, context)) return ['nothingRuns', over];
+      return ['unclear', { ...record, unfinishedJob }];
+    }
+    case 'gone':
+    case 'missing':
+    case 'refused': {
+      // The broker accepted a create of which it now knows nothing: that call is as good as in doubt.
+      const leftover = leftoverOf(record);
+      if (!leftover || !job?.certain) return ['nothingRuns', over];
+      return ['nothingRuns', withLeftover(over, { ...leftover, doubtAt: Math.max(job.at, leftover.doubtAt ?? 0) })];
+    }
+  }
+}
+
+function countUnclear(job: UnfinishedJob, { status }: PollReading): UnfinishedJob {
+  if (status === undefined || INCONCLUSIVE.includes(status)) return job;
+  return { ...job, unclearPolls: (job.unclearPolls ?? 0) + 1 };
+}
+
+/** The spec lets a synchronous broker serve no polls, and an asynchronous one may fail them for what it has deleted. */
+function cannotBePolled({ unclearPolls = 0, at, certain }: UnfinishedJob, { now, policy }: Context): boolean {
+  return unclearPolls >= UNCLEAR_POLLS && now >= at + (certain ? policy.pollForMs : 2 * policy.settleForMs);
+}

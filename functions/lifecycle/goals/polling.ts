@@ -1,0 +1,92 @@
+import { causeOf, type Reason } from '../record/cause.ts';
+import type { Context, PollReading, Verdict } from '../record/context.ts';
+import { addCause, addEvent, repeatStep, schedule, withProgress, withRunning } from '../record/edit.ts';
+import { running } from '../record/queries.ts';
+import type { Operating, ResourceRecord } from '../record/record.ts';
+import { pollDelayMs } from '../record/timing.ts';
+import { fail } from './ending.ts';
+import type { Calling, PollRow, Rule } from './rules.ts';
+
+// Rules about polls that several goals have in their tables.
+
+const MAX_REFUSALS = 3;
+
+export function startPolling(
+  record: Calling,
+  { operation: brokerOperation, reply, retryAfterMs }: Partial<Verdict>,
+  { now, policy }: Context,
+): ResourceRecord {
+  const cleaning = record.work.goal === 'cleanUp';
+  const accepted = cleaning ? record : withRunning(record, { acceptedAt: now, pollable: true, reply });
+  const until = now + Math.min(policy.pollForMs, running(record)?.maximumPollingMs ?? Number.POSITIVE_INFINITY);
+  return schedule(accepted, { is: 'poll', until, brokerOperation }, now + pollDelayMs(0, policy, retryAfterMs));
+}
+
+/** Notes what a poll showed, whatever the goal, and picks the row of `polls`. */
+export function readPollResult(record: Calling, reading: PollReading): [PollRow, Calling] {
+  const { goal, step } = record.work;
+  if (step.is !== 'poll') return ['unclear', record];
+  const { kind } = reading;
+  const hasState = kind === 'inProgress' || kind === 'succeeded' || kind === 'failed';
+  const refusals = reading.status === 400 ? (step.refusals ?? 0) + 1 : undefined;
+  const cause = hasState ? undefined : causeOf('PollUnclear', reading);
+  const polled = schedule(record, { ...step, refusals, cause }, record.work.dueAt);
+  switch (kind) {
+    case 'inProgress':
+    case 'succeeded':
+      return [kind, goal === 'cleanUp' ? polled : withRunning(polled, { description: reading.text })];
+    case 'failed': {
+      const deleting = goal === 'delete' || goal === 'cleanUp';
+      return [kind, deleting ? { ...polled, untrackedJob: undefined } : { ...polled, unfinishedJob: undefined }];
+    }
+    case 'gone':
+    case 'missing':
+      return [kind, polled];
+    case 'refused':
+    case 'unclear':
+      return [refusals === MAX_REFUSALS ? 'refused' : 'unclear', polled];
+  }
+}
+
+export function keepPolling(record: Calling, reading: PollReading, context: Context): ResourceRecord {
+  return pollAgain(withProgress(record, { missingSince: undefined }), reading, context);
+}
+
+export function pollAgain(record: Calling, reading: PollReading, context: Context): ResourceRecord {
+  return repeatStep(record, nextPollAt(record, reading, context));
+}
+
+/** What the broker calls failed is not tried again. */
+export function failAfterPoll(reason: Reason): Rule<Operating, PollReading> {
+  return (record, reading, context) => {
+    const { instanceUsable, updateRepeatable } = reading;
+    return fail(noteFailedPoll(record, reason, reading, context), context, { instanceUsable, updateRepeatable });
+  };
+}
+
+/** A broker may know nothing of a job for a while after its 202, so a 404 or 410 counts once it has lasted `retryFor`. */
+export function failIfItLasts(record: Operating, reading: PollReading, context: Context): ResourceRecord {
+  const missingSince = record.work.missingSince ?? context.now;
+  if (context.now >= missingSince + context.policy.retryForMs)
+    return failAfterPoll('Vanished')(record, reading, context);
+  return pollAgain(withProgress(record, { missingSince }), reading, context);
+}
+
+export function noteFailedPoll<R extends Calling>(
+  record: R,
+  reason: Reason,
+  reading: PollReading,
+  { now }: Context,
+): R {
+  const cause = causeOf(reason, reading);
+  return addEvent(addCause(record, cause), { event: 'asked', goal: record.work.goal, cause }, now);
+}
+
+export function nextPollAt(
+  { work, operation }: Calling,
+  { retryAfterMs }: { retryAfterMs?: number },
+  { now, policy }: Context,
+): number {
+  const startedAt = (work.goal === 'cleanUp' ? work.sentAt : operation?.startedAt) ?? now;
+  return now + pollDelayMs(now - startedAt, policy, retryAfterMs);
+}

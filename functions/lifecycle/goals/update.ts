@@ -1,0 +1,53 @@
+import { adopt } from '../origin.ts';
+import type { Sealed } from '../record/cause.ts';
+import type { Context, Verdict } from '../record/context.ts';
+import { addEvent, withOperation } from '../record/edit.ts';
+import { isReady } from '../record/queries.ts';
+import type { Operating, ResourceRecord } from '../record/record.ts';
+import { endOperation, fail } from './ending.ts';
+import { followUp } from './follow-up.ts';
+import { failAfterPoll, failIfItLasts, keepPolling, pollAgain, startPolling } from './polling.ts';
+import type { ChangeRules } from './rules.ts';
+import { backOff, passOnRejection, settle, stopOrRefuse } from './sending.ts';
+
+type Updating = Operating<'update'>;
+
+export const UPDATE: ChangeRules<Updating> = {
+  insteadOfCall: (record, _, context) => stopOrRefuse(record, undefined, context),
+  verdicts: {
+    done: (record, { reply }, context) => succeed(record, reply, context),
+    accepted: startPolling,
+    notApplied: backOff,
+    rejected: passOnRejection,
+    inDoubt: failUnlessResent,
+    silent: settle,
+  },
+  polls: {
+    inProgress: keepPolling,
+    succeeded: (record, _, context) => succeed(record, record.operation.reply, context),
+    failed: failAfterPoll('BrokerFailed'),
+    gone: failIfItLasts,
+    missing: failIfItLasts,
+    refused: failAfterPoll('PollRefused'),
+    unclear: pollAgain,
+  },
+};
+
+/** An update of an unknown instance that succeeds adopts it. */
+function succeed(record: Updating, reply: Sealed | undefined, context: Context): ResourceRecord {
+  const { now } = context;
+  const { operation, creation } = record;
+  const ended = withOperation(endOperation(record, { state: 'succeeded', status: 200 }, now), { reply });
+  const ready = isReady(record)
+    ? { ...ended, creation: creation && { ...creation, updateReply: reply ?? creation.updateReply } }
+    : addEvent(adopt(ended), { event: 'adopted' }, now);
+  const serviceId = record.serviceId ?? operation.serviceId;
+  const planId = operation.newPlanId ?? record.planId ?? operation.planId;
+  return followUp({ ...ready, serviceId, planId, unfinishedJob: undefined }, context);
+}
+
+function failUnlessResent(record: Updating, verdict: Verdict, context: Context): ResourceRecord {
+  const { instanceUsable, updateRepeatable } = verdict;
+  if (context.policy.onDoubt === 'resend' && updateRepeatable !== false) return backOff(record, verdict, context);
+  return fail(record, context, { instanceUsable, updateRepeatable });
+}

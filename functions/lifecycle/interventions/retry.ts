@@ -1,0 +1,49 @@
+import { startCleanUp } from '../goals/follow-up.ts';
+import { mayBeOlder, mayCleanUp, takes } from '../origin.ts';
+import type { Context } from '../record/context.ts';
+import { assignExecution, repeatStep, replaceExecution, startWork, withRunning } from '../record/edit.ts';
+import { isAbandoned } from '../record/queries.ts';
+import type { ResourceRecord } from '../record/record.ts';
+import { isSettling } from '../record/timing.ts';
+import { CLAIMABLE, type Decision, IN_FLIGHT, SETTLING, type Signature } from './decision.ts';
+
+const MAY_BE_OLDER = { refused: 'it may be older than the guard or still in use, so the guard may not delete it' };
+
+/** Runs the next step now. It never shortens a wait that protects data: for a call in flight, to settle, or for a claim. */
+export function retry(record: ResourceRecord, signature: Signature, context: Context): Decision {
+  const { now, policy } = context;
+  const { work, call } = record;
+  const step = work?.step.is;
+  const event = { event: 'retried', ...signature } as const;
+  if (!work && record.status.is !== 'leaked') return { refused: 'nothing is waiting' };
+  if (call && now < call.until) return IN_FLIGHT;
+  if (step === 'awaitClaim') return CLAIMABLE;
+  if ((step === 'ask' || step === 'send') && isSettling(record, now)) return SETTLING;
+  // A call whose worker was lost must keep its step, or its silence would not be followed up.
+  if (work && !retryDeletes(record))
+    return replaceExecution(call ? record : repeatStep({ ...record, work }, now), event, now);
+
+  // An abandoned resource takes anyone's DELETE for an answer, also from a platform that may not delete an older one.
+  if (!mayCleanUp(record) || (mayBeOlder(record) && takes(record, 'onlyOwn'))) return MAY_BE_OLDER;
+  if (step !== 'hold') return startCleanUp(assignExecution(record, { machine: 'delete' }, event, now), now, context);
+  const renewed = withRunning(record, { retryUntil: now + policy.retryForMs, retried: true });
+  return replaceExecution(startWork(renewed, 'cleanUp', { is: 'send' }, now, now), event, now);
+}
+
+/** Whether a retry begins a delete that the guard would not have sent by itself. */
+export function retryDeletes({ work }: ResourceRecord): boolean {
+  return !work || work.step.is === 'hold' || work.step.is === 'awaitDelete';
+}
+
+/** A retry of everything at a broker. What someone chose to keep is deleted only by its own id. */
+export function retryInBulk(record: ResourceRecord, signature: Signature, context: Context): Decision {
+  if (isAbandoned(record) && !record.work) return { refused: 'it was abandoned, so only a retry by its id deletes it' };
+  if (record.work?.step.is === 'awaitDelete')
+    return { refused: 'it is kept for inspection, so only a retry by its id deletes it' };
+  return retry(record, signature, context);
+}
+
+/** Whether it waits to send a changing call, which is all that a pause holds up. */
+export function isBackingOff({ work, call }: ResourceRecord, now: number): boolean {
+  return !call && (work?.step.is === 'send' || work?.step.is === 'lookUp') && work.dueAt > now;
+}

@@ -1,0 +1,27 @@
+import type { Policy } from '../../config/config.ts';
+import type * as osb from '../../osb/reading.ts';
+import type { Verdict as OsbVerdict } from '../../osb/verdict.ts';
+import type { Sealed } from './cause.ts';
+import type { ResourceRecord } from './record.ts';
+
+/** All that a rule may know besides the records and what has just happened. */
+export interface Context {
+  now: number;
+  policy: Policy;
+  /** From 0 to 1. */
+  jitter: number;
+}
+
+/** The record of the resource that a request names, and for a binding its instance's. */
+export interface Records {
+  record?: ResourceRecord;
+  instance?: ResourceRecord;
+}
+
+// What a broker answered, with its texts sealed so that a rule can keep them.
+export type Verdict = OsbVerdict<Sealed> & {
+  /** A silent call may have been answered 202, and no other job could be taken for its own. */
+  mayBeAccepted?: boolean;
+};
+export type PollReading = osb.PollReading<Sealed>;
+export type FetchReading = osb.FetchReading<Sealed>;

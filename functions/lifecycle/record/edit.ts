@@ -1,0 +1,79 @@
+import type { OperationKind } from '../../osb/terms.ts';
+import type { Cause } from './cause.ts';
+import type { OperationFacts, RunningOperation } from './operation.ts';
+import { running } from './queries.ts';
+import type { Leftover, ResourceRecord, Working } from './record.ts';
+import type { TimelineEntry } from './timeline.ts';
+import type { Goal, Progress, StepOf, Work } from './work.ts';
+
+// Small changes that the rules are made of. Each gives a new record.
+
+const TIMELINE_LENGTH = 30;
+
+export type Event = Omit<TimelineEntry, 'at'>;
+
+export function addEvent<R extends ResourceRecord>(record: R, event: Event, now: number): R {
+  return { ...record, timeline: [...record.timeline, { at: now, ...event }].slice(-TIMELINE_LENGTH) };
+}
+
+export function withOperation<R extends ResourceRecord>(record: R, change: Partial<OperationFacts>): R {
+  return record.operation ? { ...record, operation: { ...record.operation, ...change } } : record;
+}
+
+/** Changes nothing once the operation has ended. */
+export function withRunning<R extends ResourceRecord>(record: R, change: Partial<RunningOperation>): R {
+  const operation = running(record);
+  return operation ? { ...record, operation: { ...operation, ...change } } : record;
+}
+
+export function withProgress<R extends Working>(record: R, change: Partial<Progress>): R {
+  return { ...record, work: { ...record.work, ...change } };
+}
+
+/** A ready resource is its platform's, so it has no leftover. */
+export function withLeftover<R extends ResourceRecord>(record: R, leftover: Leftover): R {
+  return record.status.is === 'ready' ? record : { ...record, status: { ...record.status, leftover } };
+}
+
+/** Keeps a cause with whatever suffered it: a clean-up keeps its latest, and an operation its first and its last. */
+export function addCause<R extends ResourceRecord>(record: R, cause: Cause): R {
+  if (record.work?.goal === 'cleanUp') return { ...record, work: { ...record.work, cause } };
+  return withRunning(record, running(record)?.firstCause ? { lastCause: cause } : { firstCause: cause });
+}
+
+/** Begins work toward a goal, forgetting how the work before it went. */
+export function startWork<G extends Goal>(
+  record: ResourceRecord,
+  goal: G,
+  step: StepOf<G>,
+  dueAt: number,
+  now: number,
+): ResourceRecord {
+  const work = { goal, step, dueAt, stepId: record.version + 1, since: now, calls: 0 };
+  return { ...record, work: work as Work };
+}
+
+/** Sets the next step toward the same goal. A step that the goal may not have does not compile. */
+export function schedule<R extends Working>(record: R, step: StepOf<R['work']['goal']>, dueAt: number): R {
+  return repeatStep({ ...record, work: { ...record.work, step } }, dueAt);
+}
+
+export function repeatStep<R extends Working>(record: R, dueAt: number): R {
+  return withProgress(record, { dueAt, stepId: record.version + 1 });
+}
+
+/** Gives the work to a new execution, and so fences off the old one. The version makes each name new. */
+export function assignExecution(
+  record: ResourceRecord,
+  { machine, operationId }: { machine: OperationKind; operationId?: string },
+  event: Event,
+  now: number,
+): ResourceRecord {
+  const execution = { machine, name: `${record.operation?.id}-${record.version + 1}`, startedAt: now, operationId };
+  return addEvent({ ...record, execution }, { ...event, execution }, now);
+}
+
+/** Gives the same work to a new execution of the same machine. */
+export function replaceExecution(record: ResourceRecord, event: Event, now: number): ResourceRecord {
+  return assignExecution(record, record.execution ?? { machine: 'delete' }, event, now);
+}

@@ -1,0 +1,131 @@
+import type { OperationKind } from '../../osb/terms.ts';
+import type { Cause, Sealed } from './cause.ts';
+import type { Operation, Outcome, RunningOperation } from './operation.ts';
+import type { Leak, Leftover, Operating, ResourceRecord, Working } from './record.ts';
+import type { Goal } from './work.ts';
+
+export const OPEN_STATES = ['creating', 'updating', 'deleting', 'failed', 'cleaning', 'held', 'leaked'] as const;
+export const STATES = [...OPEN_STATES, 'ready', 'deleted', 'rejected'] as const;
+export type OpenState = (typeof OPEN_STATES)[number];
+
+/** What operators see: the status, the operation and the work in one word. */
+export type State = (typeof STATES)[number];
+
+const WHILE_RUNNING = { create: 'creating', update: 'updating', delete: 'deleting' } as const;
+
+export function stateOf(record: ResourceRecord): State {
+  const { status, work } = record;
+  const operation = running(record);
+  if (operation) return work?.step.is === 'hold' ? 'held' : WHILE_RUNNING[operation.kind];
+  if (status.is === 'leaked') return 'leaked';
+  if (work?.goal === 'cleanUp') return 'cleaning';
+  return status.is === 'unknown' ? 'rejected' : status.is;
+}
+
+export function isOpen(state: State): state is OpenState {
+  return OPEN_STATES.some((open) => open === state);
+}
+
+export function running(record: ResourceRecord | undefined): RunningOperation | undefined {
+  return record?.operation?.is === 'running' ? record.operation : undefined;
+}
+
+export function outcomeOf(operation: Operation | undefined): Outcome | undefined {
+  return operation?.is === 'ended' ? operation.outcome : undefined;
+}
+
+export function hasSucceeded(operation: Operation | undefined): boolean {
+  return outcomeOf(operation)?.state === 'succeeded';
+}
+
+export function deleteFailed({ operation }: ResourceRecord): boolean {
+  return operation?.kind === 'delete' && operation.is === 'ended' && !hasSucceeded(operation);
+}
+
+export function findOperation(record: ResourceRecord | undefined, id: string | undefined): Operation | undefined {
+  return record?.operation?.id === id ? record?.operation : record?.earlier.find((operation) => operation.id === id);
+}
+
+export function isRunning<R extends ResourceRecord>(record: R): record is R & { operation: RunningOperation } {
+  return record.operation?.is === 'running';
+}
+
+export function isWorking(record: ResourceRecord | undefined): record is Working {
+  return record?.work !== undefined;
+}
+
+export function hasGoal<G extends Goal>(record: ResourceRecord, goal: G): record is Working<G> {
+  return record.work?.goal === goal;
+}
+
+/** Whether the work is that of a running operation of this kind. Between two attempts of a create it may be a clean-up. */
+export function isOperating<G extends OperationKind>(record: ResourceRecord, kind: G): record is Operating<G> {
+  return hasGoal(record, kind) && isRunning(record);
+}
+
+export function leftoverOf({ status }: ResourceRecord): Leftover | undefined {
+  return status.is === 'ready' ? undefined : status.leftover;
+}
+
+export function leakOf({ status }: ResourceRecord): Leak | undefined {
+  return status.is === 'leaked' ? status.leak : undefined;
+}
+
+/** Why the latest poll gave no state, while the guard is polling. */
+export function pollCauseOf({ work }: ResourceRecord): Cause | undefined {
+  return work?.step.is === 'poll' ? work.step.cause : undefined;
+}
+
+export function isReady(record: ResourceRecord | undefined): boolean {
+  return record?.status.is === 'ready';
+}
+
+export function isUnclaimed(record: ResourceRecord | undefined): boolean {
+  return record?.status.is === 'ready' && record.status.unclaimedAt !== undefined;
+}
+
+/** Failed, leaked or deleted: no platform can use it any more. */
+export function isUnusable(record: ResourceRecord | undefined): boolean {
+  return record !== undefined && record.status.is !== 'ready' && record.status.is !== 'unknown';
+}
+
+export function isAbandoned(record: ResourceRecord): boolean {
+  return leakOf(record)?.reason === 'Abandoned';
+}
+
+/** Whether the guard answers for this id. What is left of a rejected request does not count. */
+export function isKnown(record: ResourceRecord | undefined): boolean {
+  return record !== undefined && (record.status.is !== 'unknown' || isRunning(record));
+}
+
+/** A record that says only that the broker has shown the id. It is no resource of the guard's. */
+export function isEvidenceOnly({ status, operation }: ResourceRecord): boolean {
+  return status.is === 'unknown' && operation === undefined;
+}
+
+/** Nothing is at the broker as far as the guard knows, and nothing remains to do. */
+export function isGone({ status, work }: ResourceRecord): boolean {
+  return (status.is === 'deleted' || status.is === 'unknown') && !work;
+}
+
+/** The plan whose policy applies. */
+export function governingPlan(record: ResourceRecord): string | undefined {
+  const operation = running(record);
+  return operation?.newPlanId ?? record.planId ?? operation?.planId;
+}
+
+/** Every sealed value that can be too large to ride in the record. */
+export function bodiesOf(record: ResourceRecord): Sealed[] {
+  const { operation, creation, forwarded, work, unfinishedJob } = record;
+  const outcome = outcomeOf(operation);
+  return [
+    running(record)?.request,
+    operation?.reply,
+    outcome?.state === 'rejected' ? outcome.rejection : undefined,
+    creation?.reply,
+    creation?.updateReply,
+    forwarded,
+    work?.step.is === 'poll' ? work.step.brokerOperation : undefined,
+    unfinishedJob?.brokerOperation,
+  ].filter((sealed) => sealed !== undefined);
+}

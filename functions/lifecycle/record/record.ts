@@ -1,0 +1,131 @@
+import type { Location } from '../../osb/location.ts';
+import type { OperationKind, ResourceId } from '../../osb/terms.ts';
+import type { Cause, Reason, Sealed } from './cause.ts';
+import type { Operation, RunningOperation } from './operation.ts';
+import type { TimelineEntry } from './timeline.ts';
+import type { Execution, Goal, SendingMark, Work } from './work.ts';
+
+/** All that the guard knows of one instance or binding. `store/format-1.ts` maps it to and from what is stored. */
+export interface ResourceRecord extends ResourceId {
+  version: number;
+  /** The tokens of the latest writes, by which a writer knows that its write landed. */
+  writes: string[];
+
+  // What the resource is.
+  owner: string;
+  status: Status;
+  origin: Origin;
+  serviceId?: string;
+  planId?: string;
+  location?: Location;
+  creation?: Creation;
+  /** The platform has no more use for it, since it asked to delete this resource or, for a binding, its instance. */
+  deleteAskedFor?: 'resource' | 'instance';
+  /** It had bindings when its deprovision was last sent. */
+  bindingsLeft?: boolean;
+
+  // What platforms asked for.
+  operation?: Operation;
+  /** Newest first. */
+  earlier: Operation[];
+  /** The platform's headers and extra query parameters, for calls made after it has gone. */
+  forwarded?: Sealed;
+  /** A DELETE came for an unknown id, and may have passed its own PUT on the way. PUTs are refused until then. */
+  overtakenUntil?: number;
+
+  // What the guard is doing.
+  work?: Work;
+  /** The fence: only this execution may take the next step. */
+  execution?: Execution;
+  call?: SendingMark;
+
+  // What the broker may still be doing.
+  /** A silent call may run until then, so nothing changing is sent before. */
+  settlesAt?: number;
+  unfinishedJob?: UnfinishedJob;
+  /** A job of this kind may be running that the guard does not poll, so a poll's "in progress" may be about that. */
+  untrackedJob?: OperationKind;
+
+  expiresAt?: number;
+  timeline: TimelineEntry[];
+}
+
+/** What the resource is, apart from any operation that is running. */
+export type Status =
+  /** The guard can't say whether the broker has it: its first operation is running, or was refused. */
+  | { is: 'unknown'; leftover?: Leftover }
+  /** `unclaimedAt`: its create succeeded after the platform was told 504, and the platform has not used it since. */
+  | { is: 'ready'; unclaimedAt?: number }
+  /** `resolvedAt`: it was leaked, until an operator said that it had been dealt with. */
+  | { is: 'failed'; leftover?: Leftover; resolvedAt?: number }
+  | { is: 'leaked'; leftover: Leftover; leak: Leak }
+  | { is: 'deleted'; leftover?: Leftover; resolvedAt?: number };
+
+/** Whose the resource is. Only `origin.ts` changes it. */
+export type Origin =
+  /** Nothing suggests that the broker had the id before the guard. */
+  | { is: 'ours' }
+  | { is: 'maybeOlder'; evidence: Evidence }
+  /** The guard did not make it, and knows that it exists. */
+  | { is: 'adopted'; evidence?: Evidence };
+
+/** Why an id may be older than the guard. */
+export type Evidence =
+  /** A PUT was answered 200 or 409. */
+  | 'createMetIt'
+  /** The broker answered a poll, a fetch, a bind or an unbind as if it had the id. */
+  | 'brokerShowedIt'
+  /** A platform tried to update or delete it, so that platform believes it to exist. */
+  | 'platformChangedIt'
+  /** The look-up before a create got no clear answer, and the create then got no 201. */
+  | 'lookUpUnclear'
+  /** An operator abandoned it while it may have been in use. */
+  | 'abandoned'
+  /** The version that stored the record did not say. */
+  | 'unrecorded';
+
+/** The broker may hold something under this id that no platform has. */
+export interface Leftover {
+  /** When the last create in doubt ended. It may land up to `settleFor` later. */
+  doubtAt?: number;
+  cleanUntil?: number;
+}
+
+export interface Leak {
+  at: number;
+  reason: Reason;
+  /** Whether its platform still lists the resource, or has been told that it is deleted. */
+  atPlatform: 'listed' | 'deleted';
+  /** Why its clean-up did not succeed. */
+  cause?: Cause;
+}
+
+/** The request that made the resource, or tried to. */
+export interface Creation {
+  operationId: string;
+  fingerprint?: string;
+  acceptsIncomplete: boolean;
+  /** The broker may have acted on it. */
+  reached?: boolean;
+  reply?: Sealed;
+  /** The latest update's reply, which may give a new dashboard. */
+  updateReply?: Sealed;
+}
+
+/** An asynchronous create or update whose end the guard has not seen. */
+export interface UnfinishedJob {
+  kind: 'create' | 'update';
+  at: number;
+  /** False after a silent call, which may or may not have been answered 202. */
+  certain: boolean;
+  brokerOperation?: Sealed;
+  unclearPolls?: number;
+}
+
+/** A record with work toward one of these goals. */
+export type Working<G extends Goal = Goal> = ResourceRecord & { work: Work<G> };
+
+export type Running = ResourceRecord & { operation: RunningOperation };
+
+/** A record whose work is its running operation's own. */
+export type Operating<G extends OperationKind = OperationKind> = Working<G> & Running;

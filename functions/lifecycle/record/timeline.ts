@@ -1,0 +1,33 @@
+import type { Cause } from './cause.ts';
+import type { Outcome } from './operation.ts';
+import type { Execution, Goal } from './work.ts';
+
+/** One line of what `osb-guard show` tells. It is for people: no rule reads it. */
+export interface TimelineEntry {
+  at: number;
+  event:
+    | 'requested'
+    | 'called'
+    | 'asked'
+    | 'ended'
+    | 'held'
+    | 'claimed'
+    | 'adopted'
+    | 'orphaned'
+    | 'cleaning'
+    | 'cleaned'
+    | 'leaked'
+    | 'restarted'
+    | 'handedOver'
+    | 'retried'
+    | 'abandoned'
+    | 'resolved'
+    | 'imported'
+    | 'reassigned';
+  goal?: Goal;
+  cause?: Cause;
+  outcome?: Outcome['state'];
+  execution?: Execution;
+  by?: string;
+  why?: string;
+}

@@ -1,0 +1,72 @@
+import type { Policy } from '../../config/config.ts';
+import type { Context } from './context.ts';
+import type { Operation } from './operation.ts';
+import { leftoverOf, running } from './queries.ts';
+import type { ResourceRecord } from './record.ts';
+
+/** Lets the holder of an expired sending mark record its own verdict before anyone calls it silent. */
+export const MARK_GRACE_MS = 1000;
+
+const OVERDUE_AFTER_MS = 3000;
+const WATCH_CALL_MS = 5000;
+
+/** Doubles with each failed attempt. The jitter takes away up to half, but never goes below `backoff.min`. */
+export function backoffMs(failures: number, { policy, jitter }: Context, retryAfterMs = 0): number {
+  const { minMs, maxMs } = policy.backoff;
+  const ceilingMs = Math.min(maxMs, minMs * 2 ** Math.min(Math.max(failures - 1, 0), 40));
+  return Math.round(Math.max(minMs, ceilingMs * (1 - jitter / 2), Math.min(retryAfterMs, maxMs)));
+}
+
+/** A tenth of the age, in whole seconds where it can be, since that is how a state machine waits. */
+export function pollDelayMs(ageMs: number, { poll }: Policy, retryAfterMs = 0): number {
+  const tenthMs = ageMs < 10_000 ? Math.floor(ageMs / 10) : Math.floor(ageMs / 10_000) * 1000;
+  return Math.max(poll.minMs, Math.min(poll.maxMs, tenthMs), retryAfterMs);
+}
+
+/** Whether a platform that can't take a 202 has stopped waiting. */
+export function platformTimedOut({ told }: Operation, now: number): boolean {
+  return told.is === 'timeout' || (told.is === 'nothing' && now >= (told.answerBy ?? Number.POSITIVE_INFINITY));
+}
+
+/** When the running operation fails, or else when clean-up gives up. */
+export function deadlineOf(record: ResourceRecord): number | undefined {
+  const { work } = record;
+  const operation = running(record);
+  if (!operation) return work?.goal === 'cleanUp' ? leftoverOf(record)?.cleanUntil : undefined;
+  return work?.step.is === 'hold' ? work.dueAt : (pollingUntil(record) ?? operation.retryUntil);
+}
+
+/** Given only while the broker has accepted the running operation, and the guard waits for its end. */
+export function pollingUntil({ work }: ResourceRecord): number | undefined {
+  if (!work || work.goal === 'cleanUp') return undefined;
+  return work.step.is === 'poll' || work.step.is === 'fetch' ? work.step.until : undefined;
+}
+
+export function isSettling({ settlesAt = 0 }: ResourceRecord, now: number): boolean {
+  return now < settlesAt;
+}
+
+/** When the next step may run. */
+export function stepDueAt({ work, settlesAt = 0 }: ResourceRecord): number {
+  return Math.max(work?.dueAt ?? 0, work?.step.is === 'send' ? settlesAt : 0);
+}
+
+/** When something next happens to the record: a sending mark expires, a step is due or a deadline passes. */
+export function wakeAt(record: ResourceRecord): number | undefined {
+  if (!record.work) return undefined;
+  if (record.call) return record.call.until + MARK_GRACE_MS;
+  return Math.min(stepDueAt(record), deadlineOf(record) ?? Number.POSITIVE_INFINITY);
+}
+
+/** When a worker should next read the record. Another worker's call may end at any moment, so that is watched. */
+export function nextReadAt(record: ResourceRecord, { now, policy }: Context): number {
+  const at = wakeAt(record) ?? now;
+  if (!record.call) return at;
+  return Math.min(at, now + Math.min(pollDelayMs(now - record.call.sentAt, policy), WATCH_CALL_MS));
+}
+
+/** When the sweeper should look whether anyone is still working on the record. */
+export function overdueAt(record: ResourceRecord): number | undefined {
+  const at = wakeAt(record);
+  return at === undefined ? undefined : Math.max(at, record.execution?.startedAt ?? 0) + OVERDUE_AFTER_MS;
+}

@@ -1,0 +1,78 @@
+import type { OperationKind } from '../../osb/terms.ts';
+import type { Cause, Sealed } from './cause.ts';
+
+/** An operation's own goal, the deletion of what no platform has, or what else remains once an operation has ended. */
+export type Goal = OperationKind | 'cleanUp' | 'followUp';
+
+export type Step =
+  /** Fetch the id, to learn whether the broker had it before this create. */
+  | { is: 'lookUp' }
+  /** Make the changing call: PUT, PATCH or DELETE. */
+  | { is: 'send' }
+  /** Find out what became of a silent call. `pollFirst`: it may have been answered 202. */
+  | { is: 'ask'; pollFirst: boolean }
+  /** `refusals` counts 400s in a row, and `cause` says why the latest poll gave no state. */
+  | { is: 'poll'; until: number; brokerOperation?: Sealed; refusals?: number; cause?: Cause }
+  /** Get the credentials of an asynchronous bind. */
+  | { is: 'fetch'; until: number }
+  /** A DELETE found nothing: ask whether a create is still making it. */
+  | { is: 'checkCreate' }
+  /** Go through an instance's bindings, a page at a time. */
+  | { is: 'unbind'; cursor?: string }
+  /** Wait for an operator or a DELETE, under `onDoubt: hold`. */
+  | { is: 'hold' }
+  /** Wait for the platform to use a resource whose create it was told had timed out. */
+  | { is: 'awaitClaim' }
+  /** Wait for the platform's DELETE, under `cleanup: on-delete`. */
+  | { is: 'awaitDelete' };
+
+/** The steps that each goal may have. */
+interface StepsByGoal {
+  create: Record<'lookUp' | 'send' | 'ask' | 'poll' | 'fetch' | 'hold', true>;
+  update: Record<'send' | 'ask' | 'poll', true>;
+  delete: Record<'send' | 'ask' | 'poll' | 'checkCreate' | 'unbind', true>;
+  cleanUp: Record<'send' | 'ask' | 'poll' | 'checkCreate', true>;
+  followUp: Record<'unbind' | 'awaitClaim' | 'awaitDelete', true>;
+}
+
+/** Of several goals, the steps that they all have. */
+export type StepName<G extends Goal> = keyof StepsByGoal[G];
+export type StepOf<G extends Goal> = Extract<Step, { is: StepName<G> }>;
+
+/** What the guard does next for a resource, and when. */
+export type Work<G extends Goal = Goal> = { [Each in G]: Progress & { goal: Each; step: StepOf<Each> } }[G];
+
+/** How the work toward one goal has gone. */
+export interface Progress {
+  dueAt: number;
+  /** Differs for each step that is scheduled, so that the late result of an earlier step is not taken for this one's. */
+  stepId: number;
+  since: number;
+  /** Changing calls made for this goal, and when the last was sent. */
+  calls: number;
+  sentAt?: number;
+  /** The broker answered `AsyncRequired`, so calls carry `accepts_incomplete`. */
+  withAsync?: boolean;
+  /** Since when the broker has answered nothing but 404 or 410. */
+  missingSince?: number;
+  /** A clean-up's latest trouble. An operation keeps its own. */
+  cause?: Cause;
+}
+
+/** "Sending, until T": written before each changing call, and removed with its verdict. */
+export interface SendingMark {
+  id: string;
+  goal: Exclude<Goal, 'followUp'>;
+  stepId: number;
+  acceptsIncomplete: boolean;
+  sentAt: number;
+  until: number;
+}
+
+export interface Execution {
+  machine: OperationKind;
+  name: string;
+  startedAt: number;
+  /** Absent if it only cleans up. */
+  operationId?: string;
+}

@@ -1,0 +1,76 @@
+import type { Reply } from '../../osb/reply.ts';
+import type { Cause, Reason, Sealed } from '../record/cause.ts';
+import type { EndedOperation } from '../record/operation.ts';
+
+/** Opens a broker's text. Gives nothing to a reader who may not or cannot see it. */
+export type Reveal = (text: Sealed) => string | undefined;
+
+function answered({ status, detail }: Cause): string {
+  if (status === undefined) return `Broker gave no answer: ${detail}`;
+  if (status === 401) return "Broker answered 401 to the guard's login";
+  return `Broker answered ${status}${detail ? `, but ${detail}` : ''}`;
+}
+
+function malformed(cause: Cause): string {
+  const unexplained = (cause.status ?? 500) < 300 && !cause.detail;
+  return `${answered(cause)}${unexplained ? ' in a form that the spec does not allow' : ''}`;
+}
+
+const WORDS: Record<Reason, string | ((cause: Cause) => string)> = {
+  Done: answered,
+  Accepted: (cause) => (cause.status ? answered(cause) : 'Broker reports the operation in progress'),
+  NotApplied: (cause) => (cause.status ? answered(cause) : `Broker was not reached: ${cause.detail}`),
+  Rejected: answered,
+  InDoubt: malformed,
+  Silent: (cause) => answered({ ...cause, detail: cause.detail && cause.status ? 'broke off' : cause.detail }),
+  Missing: answered,
+  BrokerFailed: 'Broker reported that the operation failed',
+  PollUnclear: (cause) => `A poll gave no state. ${malformed(cause)}`,
+  PollRefused: 'Broker answered 400 to three polls in a row',
+  Vanished: ({ status }) => `Broker kept answering ${status} to polls`,
+  FetchFailed: (cause) => `The binding could not be fetched. ${malformed(cause)}`,
+  StillCreating: 'Broker found nothing to delete, but reports the create in progress',
+  CreateUnclear: (cause) =>
+    `Broker found nothing to delete, and does not say whether the create has ended. ${answered(cause)}`,
+  Found: 'A fetch showed that the broker has it',
+  RetryDeadline: 'The time for retries ran out',
+  PollDeadline: 'The broker did not finish in the time allowed',
+  AnswerDeadline: 'The time in which the platform needed an answer ran out',
+  HoldDeadline: 'No operator decided in the time allowed',
+  CleanDeadline: 'It was not deleted in the time allowed',
+  Unclaimed: 'It succeeded after the platform had stopped waiting, and nobody claimed it',
+  TakenOver: 'A delete took over',
+  AlreadyExists: 'The broker already has an instance with this id, and this platform may not adopt it',
+  MayBeOlder: 'What the broker holds may be older than the guard, so the guard does not delete it',
+  NeverMade: 'The broker holds nothing that this platform is known to have made',
+  InstanceBusy: 'The instance is being deleted',
+  InstanceGone: 'The instance does not exist any more',
+  BindingsLeft: ({ detail }) => `The instance still has bindings: ${detail}`,
+  UnbindFailed: ({ detail }) => `These bindings could not be deleted first: ${detail}`,
+  Abandoned: 'An operator abandoned it',
+};
+
+export function describeCause(cause: Cause, reveal?: Reveal): string {
+  const words = WORDS[cause.reason];
+  const text = cause.text && reveal?.(cause.text);
+  return `${typeof words === 'string' ? words : words(cause)}${text ? ` (${text})` : ''}.`;
+}
+
+/** An answer that was of no use, without the broker's own text. */
+export function describeReply({ status, problem, sent }: Reply): string {
+  return describeCause({ reason: sent ? 'InDoubt' : 'NotApplied', status, detail: problem });
+}
+
+/** The first cause, then the last, then why the guard gave up. */
+export function describeFailure({ firstCause, lastCause, outcome, attempts }: EndedOperation, reveal: Reveal): string {
+  const own = firstCause?.reason === 'BrokerFailed' && firstCause.text && reveal(firstCause.text);
+  if (own) return own;
+  const first = firstCause && describeCause(firstCause, reveal);
+  const last = lastCause && describeCause(lastCause, reveal);
+  const sentences = [
+    first,
+    last && (attempts > 1 ? `Last of ${attempts} attempts: ${last}` : last !== first && last),
+    outcome.reason && describeCause({ reason: outcome.reason }),
+  ];
+  return sentences.filter(Boolean).join(' ');
+}

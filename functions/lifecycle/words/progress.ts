@@ -1,0 +1,65 @@
+import type { RunningOperation } from '../record/operation.ts';
+import type { ResourceRecord } from '../record/record.ts';
+import { deadlineOf, isSettling, stepDueAt } from '../record/timing.ts';
+import { describeCause, type Reveal } from './causes.ts';
+
+/** The broker's description if it gave one, or else what the guard is doing. */
+export function describeProgress(
+  record: ResourceRecord,
+  operation: RunningOperation,
+  now: number,
+  reveal: Reveal,
+): string {
+  const { work } = record;
+  if (work?.goal !== 'cleanUp' && work?.step.is === 'poll') {
+    const own = operation.description && reveal(operation.description);
+    return own ?? (work.step.cause ? describeCause(work.step.cause, reveal) : 'The broker is working on it.');
+  }
+  const cause = operation.lastCause ?? operation.firstCause;
+  const deadline = deadlineOf(record);
+  const ending = cause && deadline !== undefined ? `; giving up at ${clockTime(deadline, now)}.` : '.';
+  return `${cause ? `${describeCause(cause, reveal)} ` : ''}${describeStep(record, now)}${ending}`;
+}
+
+/** What the guard is doing or will do next, as a sentence without its full stop. */
+export function describeStep(record: ResourceRecord, now: number): string {
+  const { work, call, operation } = record;
+  const attempts = operation?.attempts ?? 0;
+  const seconds = Math.ceil((stepDueAt(record) - now) / 1000);
+  const soon = seconds > 0 ? `in ${seconds} s` : 'now';
+  if (!work) return 'Nothing is left to do';
+  if (call && call.stepId !== work.stepId) return 'Waiting for an earlier call to the broker to end';
+  if (work.goal === 'cleanUp')
+    return record.deleteAskedFor === 'instance'
+      ? 'Deleting the binding of a deleted instance'
+      : 'Deleting whatever the failed attempt left behind';
+  if (call)
+    return attempts > 1 ? `Attempt ${attempts} is waiting for the broker's answer` : "Waiting for the broker's answer";
+  switch (work.step.is) {
+    case 'send':
+    case 'lookUp':
+      if (isSettling(record, now)) return `An earlier call may still be running, so the next starts ${soon}`;
+      return `Attempt ${attempts + 1} starts ${soon}`;
+    case 'ask':
+      return `The call may still be running, so the guard asks the broker about it ${soon}`;
+    case 'poll':
+      return `The next poll is ${soon}`;
+    case 'fetch':
+      return 'Fetching the binding from the broker';
+    case 'checkCreate':
+      return 'Asking the broker whether the create has ended';
+    case 'unbind':
+      return "Deleting the instance's bindings";
+    case 'hold':
+      return 'The broker may have made the resource, so it is held until an operator or a delete decides';
+    case 'awaitClaim':
+      return `The platform was told that the create timed out, so it is deleted ${soon} unless the platform uses it`;
+    case 'awaitDelete':
+      return "What the failed create left is kept until the platform's delete";
+  }
+}
+
+function clockTime(at: number, now: number): string {
+  const [day, time = ''] = new Date(at).toISOString().split('T');
+  return `${at - now > 12 * 3_600_000 ? `${day} ` : ''}${time.slice(0, 5)} UTC`;
+}

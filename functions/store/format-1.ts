@@ -1,0 +1,131 @@
+import type {
+  Cause,
+  Creation,
+  Evidence,
+  Execution,
+  Leftover,
+  Outcome,
+  Reason,
+  Sealed,
+  Status,
+  Step,
+  TimelineEntry,
+  UnfinishedJob,
+} from '../lifecycle/index.ts';
+import type { Location } from '../osb/location.ts';
+import type { OperationKind, ResourceId } from '../osb/terms.ts';
+
+// A record as it is stored. Old and new functions overlap in a deployment, and people roll back, so fields may be added
+// but none may change. What each means is said where the rules define it, in `lifecycle/record/`.
+
+export interface StoredRecord extends ResourceId {
+  format: 1;
+  version: number;
+  writes: string[];
+  owner: string;
+  serviceId?: string;
+  planId?: string;
+  place?: Location;
+  creation?: Creation;
+  bindingsLeft?: boolean;
+  forwarded?: Sealed;
+  overtakenUntil?: number;
+  execution?: Execution;
+  expiresAt?: number;
+
+  // `status`
+  standing: Status['is'];
+  unclaimedAt?: number;
+  leftover?: Leftover;
+  leak?: { at: number; reason: Reason; released?: boolean; cause?: Cause };
+  resolvedAt?: number;
+
+  // `origin`
+  adopted?: boolean;
+  older?: boolean;
+  evidence?: Evidence;
+
+  // `deleteAskedFor`
+  deleteAsked?: boolean;
+  orphaned?: boolean;
+
+  operation?: StoredOperation;
+  earlier: StoredOperation[];
+  work?: StoredWork;
+  call?: { id: string; goal: StoredGoal; turn: number; acceptsIncomplete: boolean; sentAt: number; until: number };
+  /** `settlesAt` */
+  quietUntil?: number;
+  /** `unfinishedJob` */
+  unfinished?: UnfinishedJob;
+  /** `untrackedJob` */
+  stray?: OperationKind;
+  timeline: (Omit<TimelineEntry, 'goal'> & { goal?: StoredGoal })[];
+}
+
+export interface StoredOperation {
+  id: string;
+  kind: OperationKind;
+  startedAt: number;
+  userId?: string;
+  requestIdentity?: string;
+  fingerprint?: string;
+  acceptsIncomplete: boolean;
+  pollable: boolean;
+  serviceId?: string;
+  planId?: string;
+  newPlanId?: string;
+  attempts: number;
+  reply?: Sealed;
+  description?: Sealed;
+  firstCause?: Cause;
+  lastCause?: Cause;
+  /** `deprovisionId` */
+  parentId?: string;
+
+  // `precautions`
+  lookFirst?: boolean;
+  adoptsInstance?: boolean;
+  onlyOwn?: boolean;
+
+  // `told`
+  answerBy?: number;
+  lapsed?: boolean;
+  promised?: boolean;
+
+  // While it runs.
+  request?: Sealed;
+  retrievable: boolean;
+  maximumPollingMs?: number;
+  retryUntil: number;
+  acceptedAt?: number;
+  doubted?: boolean;
+  retried?: boolean;
+
+  // Once it has ended.
+  outcome?: Outcome;
+}
+
+/** `aftercare` is `followUp`. */
+export type StoredGoal = OperationKind | 'cleanUp' | 'aftercare';
+
+export interface StoredWork {
+  goal: StoredGoal;
+  dueAt: number;
+  /** `stepId` */
+  turn: number;
+  since: number;
+  calls: number;
+  sentAt?: number;
+  withAsync?: boolean;
+  missingSince?: number;
+  cause?: Cause;
+
+  // `step`, and the fields of each kind of step.
+  step: Step['is'];
+  mayBeAccepted?: boolean;
+  pollUntil?: number;
+  brokerOperation?: Sealed;
+  refusedPolls?: number;
+  pollCause?: Cause;
+  cursor?: string;
+}

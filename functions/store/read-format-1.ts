@@ -1,0 +1,112 @@
+import type {
+  Goal,
+  Operation,
+  Origin,
+  Precaution,
+  ResourceRecord,
+  SendingMark,
+  Status,
+  Step,
+  Told,
+  Work,
+} from '../lifecycle/index.ts';
+import type { StoredGoal, StoredOperation, StoredRecord, StoredWork } from './format-1.ts';
+
+/** Fields that both shapes have pass through as they are. So do those that a later version has added. */
+export function fromStored(stored: StoredRecord): ResourceRecord {
+  const { format, standing, unclaimedAt, leftover, leak, resolvedAt, adopted, older, evidence, ...others } = stored;
+  const { place, deleteAsked, orphaned, operation, earlier, work, call, quietUntil, unfinished, stray, ...same } =
+    others;
+  return {
+    ...same,
+    status: statusOf(stored),
+    origin: originOf(stored),
+    location: place,
+    deleteAskedFor: orphaned ? 'instance' : deleteAsked ? 'resource' : undefined,
+    operation: operation && operationOf(operation),
+    earlier: earlier.map(operationOf),
+    work: work && workOf(work),
+    call: call && markOf(call),
+    settlesAt: quietUntil,
+    unfinishedJob: unfinished,
+    untrackedJob: stray,
+    // No event has the goal `followUp`.
+    timeline: stored.timeline as ResourceRecord['timeline'],
+  };
+}
+
+function statusOf({ standing: is, unclaimedAt, leftover, leak, resolvedAt, timeline }: StoredRecord): Status {
+  switch (is) {
+    case 'unknown':
+      return { is, leftover };
+    case 'ready':
+      return { is, unclaimedAt };
+    case 'failed':
+    case 'deleted': {
+      // The first release kept an operator's `resolve` only in the timeline.
+      const last = timeline.at(-1);
+      return { is, leftover, resolvedAt: resolvedAt ?? (last?.event === 'resolved' ? last.at : undefined) };
+    }
+    case 'leaked': {
+      const { at = 0, reason = 'MayBeOlder', released, cause } = leak ?? {};
+      return { is, leftover: leftover ?? {}, leak: { at, reason, atPlatform: released ? 'deleted' : 'listed', cause } };
+    }
+  }
+}
+
+function originOf({ adopted, older, evidence = 'unrecorded' }: StoredRecord): Origin {
+  if (adopted) return { is: 'adopted', evidence: older ? evidence : undefined };
+  return older ? { is: 'maybeOlder', evidence } : { is: 'ours' };
+}
+
+function operationOf(stored: StoredOperation): Operation {
+  const { parentId, lookFirst, adoptsInstance, onlyOwn, answerBy, lapsed, promised, outcome, ...others } = stored;
+  const { request, retrievable, maximumPollingMs, retryUntil, acceptedAt, doubted, retried, ...same } = others;
+  const precautions: Precaution[] = [];
+  if (lookFirst) precautions.push('lookUp');
+  if (adoptsInstance) precautions.push('adoptInstance');
+  if (onlyOwn) precautions.push('onlyOwn');
+  const mapped = { deprovisionId: parentId, precautions, told: toldOf(stored) };
+  return outcome ? { ...same, ...mapped, is: 'ended', outcome } : { ...others, ...mapped, is: 'running' };
+}
+
+function toldOf({ promised, lapsed, answerBy }: StoredOperation): Told {
+  if (promised) return { is: 'accepted' };
+  return lapsed && answerBy !== undefined ? { is: 'timeout', answerBy } : { is: 'nothing', answerBy };
+}
+
+function workOf(stored: StoredWork): Work {
+  const { goal, turn, step, mayBeAccepted, pollUntil, brokerOperation, refusedPolls, pollCause, cursor, ...same } =
+    stored;
+  // Whoever stored it gave the goal only a step that it may have.
+  return { ...same, goal: goalOf(goal), step: stepOf(stored), stepId: turn } as Work;
+}
+
+function stepOf({ step: is, pollUntil: until = 0, ...stored }: StoredWork): Step {
+  switch (is) {
+    case 'ask':
+      return { is, pollFirst: stored.mayBeAccepted === true };
+    case 'poll':
+      return {
+        is,
+        until,
+        brokerOperation: stored.brokerOperation,
+        refusals: stored.refusedPolls,
+        cause: stored.pollCause,
+      };
+    case 'fetch':
+      return { is, until };
+    case 'unbind':
+      return { is, cursor: stored.cursor };
+    default:
+      return { is };
+  }
+}
+
+function markOf({ turn, goal, ...same }: NonNullable<StoredRecord['call']>): SendingMark {
+  return { ...same, goal: goal as SendingMark['goal'], stepId: turn };
+}
+
+function goalOf(goal: StoredGoal): Goal {
+  return goal === 'aftercare' ? 'followUp' : goal;
+}

@@ -1,0 +1,91 @@
+import type { Operation, Origin, ResourceRecord, SendingMark, Status, Step, Work } from '../lifecycle/index.ts';
+import type { StoredOperation, StoredRecord, StoredWork } from './format-1.ts';
+
+/** The reverse of `fromStored`. A flag that is not set is left out. */
+export function toStored(record: ResourceRecord): StoredRecord {
+  const { status, origin, location, deleteAskedFor, operation, earlier, work, call, ...others } = record;
+  const { settlesAt, unfinishedJob, untrackedJob, timeline, ...same } = others;
+  return {
+    format: 1,
+    ...same,
+    ...statusFields(status),
+    ...originFields(origin),
+    place: location,
+    deleteAsked: deleteAskedFor !== undefined || undefined,
+    orphaned: deleteAskedFor === 'instance' || undefined,
+    operation: operation && storedOperation(operation),
+    earlier: earlier.map(storedOperation),
+    work: work && storedWork(work),
+    call: call && storedMark(call),
+    quietUntil: settlesAt,
+    unfinished: unfinishedJob,
+    stray: untrackedJob,
+    timeline: timeline as StoredRecord['timeline'],
+  };
+}
+
+function statusFields(
+  status: Status,
+): Pick<StoredRecord, 'standing' | 'unclaimedAt' | 'leftover' | 'leak' | 'resolvedAt'> {
+  if (status.is !== 'leaked') {
+    const { is, ...fields } = status;
+    return { standing: is, ...fields };
+  }
+  const { atPlatform, ...leak } = status.leak;
+  return {
+    standing: 'leaked',
+    leftover: status.leftover,
+    leak: { ...leak, released: atPlatform === 'deleted' || undefined },
+  };
+}
+
+function originFields(origin: Origin): Pick<StoredRecord, 'adopted' | 'older' | 'evidence'> {
+  if (origin.is === 'ours') return {};
+  const { evidence } = origin;
+  return { adopted: origin.is === 'adopted' || undefined, older: evidence !== undefined || undefined, evidence };
+}
+
+function storedOperation(operation: Operation): StoredOperation {
+  const { is, deprovisionId, precautions, told, ...same } = operation;
+  return {
+    // The format requires these two of an operation that has ended as well.
+    retrievable: false,
+    retryUntil: operation.startedAt,
+    ...same,
+    parentId: deprovisionId,
+    lookFirst: precautions.includes('lookUp') || undefined,
+    adoptsInstance: precautions.includes('adoptInstance') || undefined,
+    onlyOwn: precautions.includes('onlyOwn') || undefined,
+    answerBy: 'answerBy' in told ? told.answerBy : undefined,
+    lapsed: told.is === 'timeout' || undefined,
+    promised: (told.is === 'accepted' && operation.kind === 'delete') || undefined,
+  };
+}
+
+function storedWork({ goal, step, stepId, ...same }: Work): StoredWork {
+  return { ...same, goal: goal === 'followUp' ? 'aftercare' : goal, turn: stepId, step: step.is, ...stepFields(step) };
+}
+
+function stepFields(step: Step): Partial<StoredWork> {
+  switch (step.is) {
+    case 'ask':
+      return { mayBeAccepted: step.pollFirst || undefined };
+    case 'poll':
+      return {
+        pollUntil: step.until,
+        brokerOperation: step.brokerOperation,
+        refusedPolls: step.refusals,
+        pollCause: step.cause,
+      };
+    case 'fetch':
+      return { pollUntil: step.until };
+    case 'unbind':
+      return { cursor: step.cursor };
+    default:
+      return {};
+  }
+}
+
+function storedMark({ stepId, ...same }: SendingMark): StoredRecord['call'] {
+  return { ...same, turn: stepId };
+}
