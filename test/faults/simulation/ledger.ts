@@ -3,9 +3,11 @@ import type { Exchange } from '../../../functions/osb/exchange.ts';
 
 // What happened outside the guard. A key is `instance` or `instance/binding`.
 
-/** A platform's request. Its id is its request identity, which the guard passes on to the broker. */
+/** A platform's request. Its id travels as the user, which the guard stores and passes on to the broker. */
 export interface Request {
   id: string;
+  /** Its request identity: its id, or for a copy the original's. */
+  identity: string;
   platform: string;
   kind: 'create' | 'update' | 'delete' | 'poll' | 'fetch';
   key: string;
@@ -44,7 +46,8 @@ export interface Call {
   sentAt: number;
   /** The broker is working on it. */
   open?: boolean;
-
+  /** The broker answered a PUT from its memory of the id, and made nothing. */
+  remembered?: boolean;
   /** What the broker made of it, and what the guard got back. */
   status?: number;
   exchange?: Exchange;
@@ -66,6 +69,11 @@ export interface Thing {
   inUse: boolean;
   /** A binding whose instance the broker has removed. */
   orphaned?: boolean;
+  /** An answer has described it. */
+  shown?: boolean;
+  undeletable?: boolean;
+  /** Its platform's inventory had it when the table was restored. */
+  listed?: boolean;
   removedBy?: 'its platform' | 'its instance' | 'clean-up' | 'operator';
 }
 
@@ -73,11 +81,15 @@ export interface History {
   requests: Request[];
   /** Only the changing ones. */
   calls: Call[];
+  fetches: Call[];
   things: Thing[];
+  hadOwnJob?: boolean;
+  /** When it was imported after a restore. */
+  listedAt?: number;
   /** When the broker last removed it, or said that it has none. */
   goneAt?: number;
-  /** When an operator last tried each action. */
-  acted: Partial<Record<'retry' | 'abandon' | 'resolve' | 'import', number>>;
+  /** When an operator last tried each action. `review` is a `resolve` of what is not leaked. */
+  acted: Partial<Record<'retry' | 'abandon' | 'resolve' | 'review' | 'import', number>>;
 }
 
 export const isBinding = (key: string): boolean => key.includes('/');
@@ -85,13 +97,19 @@ export const instanceOf = (key: string): string => key.split('/', 1)[0] as strin
 export const keyOf = ({ instanceId, bindingId }: { instanceId: string; bindingId?: string }): string =>
   bindingId === undefined ? instanceId : `${instanceId}/${bindingId}`;
 
+/** The status that the guard got back. */
+export const statusOf = ({ exchange }: Call): number | undefined =>
+  exchange?.kind === 'answered' ? exchange.status : undefined;
+
 export class Ledger {
   readonly histories = new Map<string, History>();
   readonly requests = new Map<string, Request>();
+  /** When the guard lost records of an instance or its bindings, by a restore or a new name. */
+  readonly forgottenAt = new Map<string, number>();
   private things = 0;
 
   of(key: string): History {
-    const history = this.histories.get(key) ?? { requests: [], calls: [], things: [], acted: {} };
+    const history = this.histories.get(key) ?? { requests: [], calls: [], fetches: [], things: [], acted: {} };
     this.histories.set(key, history);
     return history;
   }
@@ -104,6 +122,25 @@ export class Ledger {
     return [...this.histories.keys()]
       .filter((key) => key.startsWith(`${instance}/`))
       .flatMap((key) => this.present(key));
+  }
+
+  /** Whether the guard may have forgotten this request. */
+  predates(request: Request | undefined): boolean {
+    return request !== undefined && request.startedAt <= (this.forgottenAt.get(instanceOf(request.key)) ?? 0);
+  }
+
+  /** Whether it is older than the guard, or than the guard's memory. */
+  isOlder({ madeBy }: Thing): boolean {
+    return !madeBy || this.predates(madeBy);
+  }
+
+  /** Whether the guard's own DELETE removed it, and no platform's has followed. */
+  wasCleanedUp(key: string): boolean {
+    const thing = this.of(key).things.at(-1);
+    if (thing?.removedBy !== 'clean-up' || this.isOlder(thing)) return false;
+    const requests = [key, instanceOf(key)].flatMap((each) => this.of(each).requests);
+    const since = thing.madeBy?.startedAt ?? 0;
+    return !requests.some(({ kind, endedAt = since }) => kind === 'delete' && endedAt >= since);
   }
 
   add(key: string, tag: string | undefined, madeBy: Request | undefined): Thing {
@@ -124,6 +161,7 @@ export class Ledger {
   callOf({ method, path, query, headers, body }: BrokerCall, sentAt: number): Call {
     const [, instanceId = '', child, bindingId] = path;
     const parameters = new Map(query);
+    const user = headers['x-broker-api-originating-identity']?.split(' ')[1];
     return {
       method,
       key: keyOf({ instanceId, bindingId: child === 'service_bindings' ? bindingId : undefined }),
@@ -131,7 +169,7 @@ export class Ledger {
       operation: parameters.get('operation'),
       acceptsIncomplete: parameters.get('accepts_incomplete') === 'true',
       tag: body && JSON.parse(Buffer.from(body).toString()).parameters.tag,
-      request: this.requests.get(headers['x-broker-api-request-identity'] ?? ''),
+      request: user ? this.requests.get(JSON.parse(atob(user)).user_id) : undefined,
       sentAt,
     };
   }

@@ -3,8 +3,8 @@ import type { Policy } from '../../../functions/config/config.ts';
 import { describeRun } from './report.ts';
 import type { Settings } from './settings.ts';
 import { type Options, Simulation } from './simulation.ts';
-import type { Traits } from './world/broker.ts';
 import type { Platform } from './world/platform.ts';
+import type { Traits } from './world/traits.ts';
 
 const POLICY: Policy = {
   callTimeoutMs: 20_000,
@@ -61,6 +61,8 @@ export async function runScenario({ policy, traits, ...options }: Stage, play: P
     pageItems: 100,
     outages: [],
     operator: false,
+    olderRate: 0,
+    unpolledRate: 0,
     maxRounds: 0,
   };
   const sim = new Simulation(0, { trace: true, ...options, settings });

@@ -1,12 +1,14 @@
-import type { Config, Policy } from '../../../functions/config/config.ts';
+import type { Broker, Config, Policy } from '../../../functions/config/config.ts';
 import { SECRET } from './checker/secrecy.ts';
-import type { Traits } from './world/broker.ts';
 import { MISHAPS, type Mishap } from './world/network.ts';
 import { PROFILES, type Profile } from './world/platform.ts';
 import { FAULTS, type Fault } from './world/process.ts';
 import type { Random } from './world/random.ts';
+import type { Traits } from './world/traits.ts';
+import type { Upheaval } from './world/upheavals.ts';
 
 export const BROKER = 'broker';
+export const NEW_NAME = 'renamed';
 
 /** The seeds up to this one tell short stories, since `npm test` runs them all. */
 export const SHORT_SEEDS = 300;
@@ -30,6 +32,11 @@ export interface Settings {
   pageItems: number;
   outages: ('table' | 'executions' | 'broker' | 'route' | 'pause')[];
   operator: boolean;
+  upheaval?: Upheaval;
+  /** The share of instances that are older than the guard. */
+  olderRate: number;
+  /** The share of creates and deletes whose 202 is never polled. */
+  unpolledRate: number;
   /** How often a story may update, unbind and bind again. */
   maxRounds: number;
 }
@@ -52,17 +59,30 @@ export function pickSettings(seed: number, random: Random): Settings {
     bridgeAsync: random.chance(0.4),
   };
   const deleteOfRunning = random.pick(['stops', 'refuses', 'misses']);
+  const retrievable = random.chance(0.6);
   const traits: Traits = {
-    repeatedCreate: policy.onDoubt === 'resend' ? 'idempotent' : random.pick(['idempotent', 'conflict', 'doubles']),
+    repeatedCreate:
+      policy.onDoubt === 'resend' ? 'idempotent' : random.pick(['idempotent', 'conflict', 'doubles', 'error']),
     async: random.pick(['never', 'sometimes', 'sometimes', 'required']),
     deleteOfRunning,
     // Nothing could find or stop the create of a broker that has both habits, once its 202 is lost.
     needsOperation: deleteOfRunning !== 'misses' && random.chance(0.3),
-    retrievable: random.chance(0.6),
+    retrievable,
     absent: random.pick([410, 410, 404]),
     cascades: random.chance(0.5),
     jobFailureRate: random.pick([0, 0.1, 0.3]),
+    showsOldJob: random.chance(0.2),
+    remembers: random.pick([undefined, undefined, undefined, undefined, 200, 409]),
+    ownJobs: random.chance(0.3),
+    // Only a fetch can show what such a 404 is worth.
+    undeletableRate: retrievable ? random.pick([0, 0, 0, 0.3]) : 0,
+    credentialsOnce: random.chance(0.25),
   };
+  const upheaval = random.chance(0.3)
+    ? random.pick(['restore', 'restore', 'restore', 'renameStoredAs', 'rename', 'secondName'])
+    : undefined;
+  // The `resume` of a pause would end the one that a restore brings.
+  const outages = ['table', 'executions', 'broker', 'route', ...(upheaval ? [] : ['pause'])] as Settings['outages'];
   const first = random.between(0, PROFILES.length - 1);
   const second = (first + random.between(1, PROFILES.length - 1)) % PROFILES.length;
   const rate = random.pick([0, 0.002, 0.01, 0.03]);
@@ -79,21 +99,35 @@ export function pickSettings(seed: number, random: Random): Settings {
     timerLagMs: random.pick([0, 100, 400, 400, 900, 900, 900, 900, 900, 900]),
     indexLagMs: random.pick([0, 1000, 45_000]),
     pageItems: random.pick([1, 2, 100]),
-    outages: random.some(['table', 'executions', 'broker', 'route', 'pause'] as const, 0.15),
+    outages: random.some(outages, 0.15),
     operator: random.chance(0.5),
+    upheaval,
+    olderRate: random.pick([0.1, 0.25, 0.6]),
+    unpolledRate: random.pick([0, 0, 0.1, 0.3]),
     maxRounds: seed <= SHORT_SEEDS ? 0 : 3,
   };
 }
 
-export function configOf({ policy, platforms }: Settings): Config {
+/** Every name is for the same URL. Platforms use the first. */
+export function configOf(
+  { policy, platforms }: Settings,
+  names: Pick<Broker, 'name' | 'storedAs'>[] = [{ name: BROKER }],
+): Config {
   const adopters = platforms.filter(({ adopter }) => adopter).map(({ name }) => name);
   return {
     platforms: platforms.map(({ name, answerWithinMs }) => ({
       name,
       credentials: [{ username: { literal: name }, password: { literal: SECRET } }],
-      brokers: [BROKER],
+      brokers: names.map(({ name }) => name),
       answerWithinMs,
     })),
-    brokers: [{ name: BROKER, url: 'https://broker.invalid/', retrievable: false, adopters, policy, plans: [] }],
+    brokers: names.map((named) => ({
+      ...named,
+      url: 'https://broker.invalid/',
+      retrievable: false,
+      adopters,
+      policy,
+      plans: [],
+    })),
   };
 }

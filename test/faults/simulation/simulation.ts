@@ -1,6 +1,9 @@
 import type { Config } from '../../../functions/config/config.ts';
 import type { Services } from '../../../functions/shared/services.ts';
+import type { Item } from '../../../functions/store/item-table.ts';
+import { RECOVERY_MS } from './checker/an-end.ts';
 import { Checker, type Violation } from './checker/checker.ts';
+import { unheardEnd } from './checker/unheard.ts';
 import { instanceOf, Ledger } from './ledger.ts';
 import * as shipped from './product.ts';
 import { configOf, pickSettings, type Settings } from './settings.ts';
@@ -46,6 +49,8 @@ const SWEEP_EVERY_MS = 60_000;
 /** Longer than any chain of deadlines that a seed can pick. */
 const SETTLE_WITHIN_MS = 3 * 3_600_000;
 
+const noProcesses = (): Record<Role, Process[]> => ({ api: [], worker: [], sweeper: [], operator: [] });
+
 /** One run: the shipped api, worker, sweeper and state machines in a world that a seed decides. */
 export class Simulation {
   readonly time = new Time();
@@ -53,22 +58,23 @@ export class Simulation {
   readonly script: Script = {};
   readonly random: Random;
   readonly settings: Settings;
-  readonly config: Config;
+  config: Config;
   readonly product: Product;
   readonly machines: Machines;
   readonly checker: Checker;
-  readonly table: MemoryTable;
+  table: MemoryTable;
   readonly executions: Executions;
   readonly broker: Broker;
   readonly network: Network;
   readonly platforms: Platform[];
   /** Reads the table as an operator does, without faults. */
-  readonly observer: Services;
+  observer: Services;
   /** No more faults: the stories are over. */
   calm = false;
 
   private readonly lines: Report['trace'] = [];
-  private readonly idle: Record<Role, Process[]> = { api: [], worker: [], sweeper: [], operator: [] };
+  private idle = noProcesses();
+  private readonly busy = new Set<Process>();
   private readonly apps = new Map<Process, ReturnType<Product['createApp']>>();
   private readonly out = new Set<string>();
   private processes = 0;
@@ -86,17 +92,21 @@ export class Simulation {
     this.product = options.product ?? shipped;
     this.machines = options.machines ?? MACHINES;
     this.checker = new Checker(this);
-    const { indexLagMs, pageItems } = this.settings;
-    const onPut = this.checker.stored.bind(this.checker);
-    this.table = new MemoryTable({ now: () => this.time.now, indexLagMs, pageItems, onPut });
+    this.table = this.newTable('first', []);
     this.executions = new Executions(this);
     this.broker = new Broker(this);
     this.network = new Network(this);
     this.platforms = this.settings.platforms.map((profile) => new Platform(this, profile));
-    this.observer = this.product.assemble({
-      ...new Process(this, 'operator', 'observer', 0).services,
-      table: this.table,
-    });
+    this.observer = this.newObserver();
+  }
+
+  /** The name in the platforms' URLs. */
+  get brokerName(): string {
+    return this.config.brokers[0].name;
+  }
+
+  get storedName(): string {
+    return this.config.brokers[0].storedAs ?? this.brokerName;
   }
 
   /** Plays the stories, stops the faults, lets all work end and has the checker look at what is left. */
@@ -111,15 +121,39 @@ export class Simulation {
       }),
     );
     const stopped = (): boolean => this.crash !== undefined || checker.violations.length > 0;
-    const quiet = (): boolean => this.pending === 0 && !checker.hasWork() && !this.broker.busy;
-    await time.runUntil(() => stopped() || quiet() || time.now > calmSince + SETTLE_WITHIN_MS);
+    const runUntilQuiet = (from: number): Promise<void> =>
+      time.runUntil(() => stopped() || (time.now >= from && this.isQuiet()) || time.now > calmSince + SETTLE_WITHIN_MS);
+    await runUntilQuiet(0);
+    // An end that nobody has heard of may take `retryFor` to come up for review.
+    if ([...checker.records.keys()].some((key) => unheardEnd(checker, key)))
+      await runUntilQuiet(time.now + this.settings.policy.retryForMs + RECOVERY_MS);
     this.executions.stopAll();
     if (this.crash) throw this.crash.error;
     if (!stopped()) {
       time.now += this.settings.indexLagMs;
       await checker.finish();
     }
-    return { operations: checker.operations.size, violations: checker.violations, trace: this.lines };
+    return { operations: checker.table.operations.size, violations: checker.violations, trace: this.lines };
+  }
+
+  /** Nothing is under way, apart from as many spawned tasks as given. */
+  isQuiet(spawned = 0): boolean {
+    return this.pending === spawned && this.checker.table.working.size === 0 && !this.broker.jobs.busy;
+  }
+
+  /** Later invocations get new processes. Those under way go on with the old config. */
+  deploy(config: Config): void {
+    this.config = config;
+    this.idle = noProcesses();
+    this.observer = this.newObserver();
+  }
+
+  /** Deploys on a new table that holds the backup. No process of the old deployment survives. */
+  restoreTable(backup: Item[]): void {
+    for (const process of this.busy) process.kill();
+    this.table = this.newTable('restored', backup);
+    this.checker.restored(backup);
+    this.deploy(this.config);
   }
 
   /** The run lasts until this has ended. */
@@ -136,12 +170,15 @@ export class Simulation {
   /** As on Lambda: one invocation at a time in each process, and a new process if none is free. */
   invoke<T>(role: Role, key: string, work: (process: Process) => Promise<T>): Promise<T> {
     const { skewMs } = this.settings;
+    const { idle } = this;
     const process =
-      this.idle[role].shift() ??
+      idle[role].shift() ??
       new Process(this, role, `${role}-${++this.processes}`, this.random.between(-skewMs / 2, skewMs / 2));
     const invocation = process.invoke(instanceOf(key), () => work(process));
+    this.busy.add(process);
+    void process.ended.then(() => this.busy.delete(process));
     if (role !== 'sweeper') this.spawn(process.ended);
-    return invocation.finally(() => process.troubled || this.idle[role].push(process));
+    return invocation.finally(() => process.troubled || idle[role].push(process));
   }
 
   appOf(process: Process): ReturnType<Product['createApp']> {
@@ -169,8 +206,9 @@ export class Simulation {
     return this.out.has(what);
   }
 
+  /** In the form of the real ones. A trace shows the last four digits. */
   newId(): string {
-    return (++this.ids).toString(16).padStart(4, '0');
+    return (++this.ids).toString(16).padStart(16, '0');
   }
 
   count(group: string, name: string): void {
@@ -181,7 +219,22 @@ export class Simulation {
   trace(key: string, actor: string, text: () => string): void {
     if (!this.options.trace) return;
     const seconds = ((this.time.now - EPOCH) / 1000).toFixed(3);
-    this.lines.push({ instance: instanceOf(key), line: `${seconds.padStart(9)}  ${actor.padEnd(16)} ${text()}` });
+    this.lines.push({
+      instance: instanceOf(key),
+      line: `${seconds.padStart(9)}  ${actor.padEnd(16)} ${text().replaceAll('0'.repeat(12), '')}`,
+    });
+  }
+
+  private newTable(identity: string, backup: Item[]): MemoryTable {
+    const { indexLagMs, pageItems } = this.settings;
+    // A write that lands late may land in a table that is no longer in use.
+    const onPut = (item: Item): void => void (table === this.table && this.checker.stored(item));
+    const table = new MemoryTable({ now: () => this.time.now, indexLagMs, pageItems, identity, onPut }, backup);
+    return table;
+  }
+
+  private newObserver(): Services {
+    return this.product.assemble({ ...new Process(this, 'operator', 'observer', 0).services, table: this.table });
   }
 
   private sweepFrom(ms: number): void {

@@ -1,8 +1,17 @@
 import type { Simulation } from './simulation.ts';
 import { act, pause } from './world/operator.ts';
 import type { Intent, Platform } from './world/platform.ts';
+import { renameStoredAs, restore, turnToNewName } from './world/upheavals.ts';
 
 const INSTANCES = 2;
+
+/** One instance's life. */
+interface Story {
+  instance: string;
+  older: boolean;
+  owner: Platform;
+  steps: Intent[];
+}
 
 /** What platforms and an operator do in a seeded run. */
 export async function playStories(sim: Simulation): Promise<void> {
@@ -12,15 +21,23 @@ export async function playStories(sim: Simulation): Promise<void> {
     const start = (): Promise<void> => (outage === 'pause' ? pause(sim, forMs) : sim.putOut(outage, forMs));
     sim.spawn(time.sleep(random.span(100, 200_000)).then(start));
   }
-  await Promise.all(Array.from({ length: INSTANCES }, (_, index) => story(sim, `i${index + 1}`)));
+  const stories = await Promise.all(Array.from({ length: INSTANCES }, (_, index) => write(sim, `i${index + 1}`)));
+  const { upheaval } = settings;
+  if (upheaval === 'restore') sim.spawn(restore(sim));
+  if (upheaval === 'renameStoredAs') sim.spawn(renameStoredAs(sim));
+  if (upheaval === 'rename' || upheaval === 'secondName') {
+    const opening = ({ steps }: Story): Intent[] => steps.splice(0, random.between(1, steps.length));
+    await Promise.all(stories.map((story) => play(sim, { ...story, steps: opening(story) })));
+    await turnToNewName(sim, upheaval);
+  }
+  await Promise.all(stories.map((story) => play(sim, story)));
 }
 
-/** One instance's life, mostly in order, but some steps don't wait for the one before or come from another platform. */
-async function story(sim: Simulation, instance: string): Promise<void> {
-  const { random, time, ledger, settings } = sim;
+async function write(sim: Simulation, instance: string): Promise<Story> {
+  const { random, ledger, settings } = sim;
   const [adopter, other] = sim.platforms as [Platform, Platform];
   const bindings = [`${instance}/b1`, `${instance}/b2`];
-  const older = random.chance(0.25);
+  const older = random.chance(settings.olderRate);
   const owner = older || random.chance(0.5) ? adopter : other;
   const tags = new Map<string, string>();
   let tagged = 0;
@@ -34,13 +51,15 @@ async function story(sim: Simulation, instance: string): Promise<void> {
 
   if (older) {
     for (const key of [instance, ...random.some(bindings, 0.5)]) ledger.add(key, create(key).tag, undefined);
-    if (random.chance(0.5) && (await act(sim, 'import', instance))) sim.checker.seen(instance);
+    const listed = random.pick([{}, { ready: true }]);
+    if (random.chance(0.5) && (await act(sim, 'import', instance, listed))) sim.checker.seen(instance);
   }
   const rounds = Math.min(random.pick([0, 0, 1, 3]), settings.maxRounds);
   const life = (): Intent[] => [
     ...(older && random.chance(0.5) ? [] : [create(instance)]),
     ...random.some(bindings, 0.7).map(create),
-    ...random.some([update(), update()], 0.4),
+    // A user may ask for the same update twice, to rotate a password for instance.
+    ...random.some([update(), update()], 0.4).flatMap((step) => (random.chance(0.2) ? [step, step] : [step])),
     ...random.some([instance, ...bindings], 0.15).map((key): Intent => ({ kind: 'fetch', key })),
     ...random.some(bindings, 0.4).map(remove),
     ...random.some(bindings, 0.2).map(create),
@@ -54,27 +73,52 @@ async function story(sim: Simulation, instance: string): Promise<void> {
   ];
   const steps = [...life(), ...(random.chance(0.35) ? life() : [])];
   if (random.chance(0.3)) steps.splice(random.between(0, 2), 0, remove(random.pick([instance, instance, ...bindings])));
+  // Some platforms send their PUTs again when a broker is registered anew, or at each reconcile.
+  if (settings.upheaval) {
+    const repeats = steps.filter(({ kind }) => kind === 'create');
+    for (const step of random.some(repeats, 0.6))
+      steps.splice(random.between(steps.indexOf(step) + 1, steps.length), 0, step);
+  }
+  return { instance, older, owner, steps };
+}
 
+/** Mostly in order, but some steps don't wait for the one before or come from another platform. */
+async function play(sim: Simulation, { instance, older, owner, steps }: Story): Promise<void> {
+  const { random, time, ledger, settings } = sim;
+  // Until the import, a restored table can't know whose an instance is.
+  const strayRate = settings.upheaval === 'restore' ? 0 : older ? 0.15 : 0.05;
   const haste = random.pick([0, 0.2, 0.6]);
   for (const step of steps) {
     // Most of what follows a failed provision would only be refused.
     const pointless = ledger.present(instance).length === 0 && (step.kind === 'update' || step.key !== instance);
     if (pointless && random.chance(0.85)) continue;
     await time.sleep(random.span(1, 60_000));
-    const platform = random.chance(older ? 0.15 : 0.05) ? random.pick([adopter, other]) : owner;
+    const platform = random.chance(strayRate) ? random.pick(sim.platforms) : owner;
     if (settings.operator && random.chance(0.3)) sim.spawn(meddle(sim, step.key));
     const done = take(sim, platform, step);
     if (random.chance(haste)) sim.spawn(done);
-    else await done;
+    else if ((await done) === 'forgotten' && step.key === instance) return;
   }
 }
 
-async function take(sim: Simulation, platform: Platform, step: Intent): Promise<void> {
+async function take(sim: Simulation, platform: Platform, step: Intent): Promise<'forgotten' | undefined> {
   if (step.kind === 'fetch') return void (await platform.send(step));
+  if (step.kind !== 'update' && sim.random.chance(sim.settings.unpolledRate)) return forget(sim, platform, step);
   const result = await platform.pursue(step);
   if (step.kind !== 'create' || result === 'succeeded' || result === 'refused') return;
   if (platform.profile.cleansUp && sim.random.chance(0.7)) await platform.pursue({ kind: 'delete', key: step.key });
   if (sim.random.chance(0.4)) await platform.pursue(step);
+}
+
+/** A purge drops a resource without a word. Cloud Foundry's orphan mitigation takes the 202 to its DELETE as the end. */
+async function forget(sim: Simulation, platform: Platform, step: Intent): Promise<'forgotten' | undefined> {
+  const { random, time } = sim;
+  if ((await platform.pursue(step, { polls: false })) !== 'unknown') return undefined;
+  if (step.kind === 'create' && random.chance(0.6)) {
+    await time.sleep(random.span(1000, 200_000));
+    await platform.pursue({ kind: 'delete', key: step.key }, { polls: false });
+  }
+  return random.chance(0.7) ? 'forgotten' : undefined;
 }
 
 /** An operator who acts at any moment, whether or not it makes sense. The rules must refuse what does not. */

@@ -1,8 +1,9 @@
-import { isBinding } from '../ledger.ts';
-import type { Checker, Observed } from './checker.ts';
+import { instanceOf, isBinding } from '../ledger.ts';
+import type { Checker } from './checker.ts';
+import type { Observed } from './table-watch.ts';
 
 /** The sweeper's minute, its two minutes of patience with a running execution, and a task's retries. */
-const RECOVERY_MS = 60_000 + 120_000 + 63_000;
+export const RECOVERY_MS = 60_000 + 120_000 + 63_000;
 /** Whole-second waits and the hops between services. */
 const SLACK_MS = 5000;
 
@@ -10,13 +11,15 @@ const SLACK_MS = 5000;
 export function deadlineOf(checker: Checker, { key, kind, startedAt }: Observed): number {
   const { ledger, settings } = checker.sim;
   const { retryForMs, callTimeoutMs, pollForMs, onDoubt } = settings.policy;
-  const { calls, acted } = ledger.of(key);
+  const { calls, acted, hadOwnJob } = ledger.of(key);
+  // A restore brings back operations whose deadline has passed, and whose executions have ended.
+  if (startedAt <= (ledger.forgottenAt.get(instanceOf(key)) ?? 0)) return Number.POSITIVE_INFINITY;
   const from = Math.max(startedAt, acted.retry ?? 0);
   // A call may be in flight at the deadline, and after a silent one the guard polls and fetches.
   const inFlightMs = Math.max(callTimeoutMs, 2 * Math.min(callTimeoutMs, 30_000));
   let deadline = from + retryForMs + inFlightMs;
   if (onDoubt === 'hold' && kind === 'create') deadline = Math.max(deadline, from + pollForMs);
-  if (calls.some(({ status }) => status === 202)) {
+  if (hadOwnJob || calls.some(({ status }) => status === 202)) {
     deadline += pollForMs + inFlightMs;
     if (kind === 'create' && isBinding(key)) deadline += retryForMs;
   }

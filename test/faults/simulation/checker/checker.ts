@@ -1,33 +1,19 @@
-import type { Operation, ResourceRecord } from '../../../../functions/lifecycle/index.ts';
 import type { Item } from '../../../../functions/store/item-table.ts';
 import type { LogEvent, LogFields } from '../../../../functions/telemetry/telemetry.ts';
-import { type Call, instanceOf, isBinding, keyOf, type Request, type Thing } from '../ledger.ts';
+import { type Call, instanceOf, keyOf, type Request, type Thing } from '../ledger.ts';
 import type { Simulation } from '../simulation.ts';
 import { deadlineOf } from './an-end.ts';
-import { dialectFault } from './dialect.ts';
-import { warrantFor } from './no-harm.ts';
-import { leakFault } from './no-leak.ts';
+import { judgeAnswer } from './answers.ts';
+import { deletesOf, warrantFor } from './no-harm.ts';
+import { leakFaults } from './no-leak.ts';
 import { isDouble, repeatFault } from './once.ts';
 import { givesAway } from './secrecy.ts';
-import { causeFault, successFault } from './truth.ts';
+import { TableWatch } from './table-watch.ts';
 
 export interface Violation {
   promise: 'Once' | 'No leak' | 'No harm' | 'An end' | 'Truth' | 'One dialect' | 'Secrecy';
   instance: string;
   text: string;
-}
-
-/** An operation as `osb-guard show` gives it, in true time. */
-export interface Observed {
-  key: string;
-  kind: Operation['kind'];
-  /** The request that began it. */
-  request?: Request;
-  startedAt: number;
-  /** The resource was on the list of leaks when it began. */
-  ofLeak: boolean;
-  endedAt?: number;
-  outcome?: 'succeeded' | 'rejected' | 'failed';
 }
 
 /** What a simulated fault throws, and a body that a later write has dropped under its reader. */
@@ -36,17 +22,19 @@ const EXPECTED_ERRORS = ['ThrottlingException', 'TimeoutError', 'MissingBodyErro
 /** Hears of all that happens in a run, and holds it to the promises. It calls none of the guard's rules. */
 export class Checker {
   readonly violations: Violation[] = [];
-  readonly operations = new Map<string, Observed>();
-  readonly records = new Map<string, ResourceRecord>();
+  readonly table: TableWatch;
+  readonly records: TableWatch['records'];
   /** When the guard had certainly learnt that an id is taken. */
   readonly seenAt = new Map<string, number>();
-  private readonly begun = new Map<Request | undefined, Observed>();
-  private readonly toldFailedAt = new Map<string, number>();
+  /** When a platform first heard that an operation had failed. */
+  readonly toldFailedAt = new Map<string, number>();
   private readonly troubles = new Map<string, number>();
   private readonly troubledWorkers = new Set<string>();
-  private readonly working = new Set<string>();
 
-  constructor(readonly sim: Simulation) {}
+  constructor(readonly sim: Simulation) {
+    this.table = new TableWatch(sim);
+    this.records = this.table.records;
+  }
 
   violate(promise: Violation['promise'], key: string, text: string): void {
     this.violations.push({ promise, instance: instanceOf(key), text });
@@ -76,34 +64,10 @@ export class Checker {
     return warrant;
   }
 
-  answered(request: Request, headers: Headers, text: string): void {
-    const { id, kind, key, status = 0, about } = request;
-    request.body = parse(text);
-    this.sim.count('answer', `${kind} ${kind === 'poll' ? request.body?.state : status}`);
-    const polled = about?.body?.operation ?? '';
-    // The design keeps only recent operations, and an unknown `operation` means the latest.
-    if (about && !this.isKept(key, polled)) return;
-    if (about && status === 403 && this.records.get(instanceOf(key))?.owner !== request.platform) {
-      this.excuse("a poll under another platform's instance", undefined);
-      return;
-    }
-    const wrong = dialectFault(request, headers);
-    if (wrong) this.violate('One dialect', key, `the answer to ${id} ${wrong}`);
-    const waitMs = this.sim.settings.platforms.find(({ name }) => name === request.platform)?.answerWithinMs ?? 0;
-    if (!request.troubled && this.sim.time.now > request.startedAt + waitMs + this.sim.settings.skewMs + 2000)
-      this.violate('An end', key, `${id} was answered after answerWithin`);
-
-    if (about && request.body?.state === 'failed') {
-      if (!this.toldFailedAt.has(polled)) this.toldFailedAt.set(polled, this.sim.time.now);
-      const fault = causeFault(this, request);
-      if (fault) this.violate('Truth', key, `the failure that ${id} was told ${fault}`);
-    }
-    if (
-      about
-        ? request.body?.state === 'succeeded'
-        : status === 200 || status === 201 || (status === 410 && kind === 'delete')
-    )
-      this.toldSuccess(about ?? request, request);
+  answered(request: Request, headers: Headers): void {
+    const { kind, status, body } = request;
+    this.sim.count('answer', `${kind} ${kind === 'poll' ? body?.state : status}`);
+    judgeAnswer(this, request, headers);
   }
 
   seen(key: string): void {
@@ -114,15 +78,15 @@ export class Checker {
     const instance = item.pk.split('/')[1] ?? '';
     for (const value of Object.values(item))
       if (value !== undefined && typeof value !== 'number') this.published(instance, 'the table', value);
-    if (item.record === undefined) return;
-    const record: ResourceRecord = JSON.parse(String(item.record));
-    const key = keyOf(record);
-    this.sim.trace(key, 'table', () => summary(key, record));
-    this.tally(record, this.records.get(key));
-    this.records.set(key, record);
-    if (record.work) this.working.add(key);
-    else this.working.delete(key);
-    for (const operation of [record.earlier[0], record.operation]) if (operation) this.observe(key, operation);
+    for (const ended of this.table.stored(item)) {
+      const lateMs = this.sim.time.now - deadlineOf(this, ended);
+      if (lateMs > 0) this.violate('An end', ended.key, `operation ${ended.id} ended ${lateMs} ms past its deadline`);
+    }
+  }
+
+  restored(items: Item[]): void {
+    const { ledger, time } = this.sim;
+    for (const instance of this.table.restored(items)) ledger.forgottenAt.set(instance, time.now);
   }
 
   logged(event: LogEvent, fields: LogFields): void {
@@ -147,25 +111,13 @@ export class Checker {
 
   /** Once the faults have stopped and all work has had its time. */
   async finish(): Promise<void> {
-    const { ledger, observer } = this.sim;
-    for (const key of this.working) this.violate('An end', key, `work on ${key} never ended`);
-    for (const [id, { key, outcome }] of this.operations)
+    for (const key of this.table.working) this.violate('An end', key, `work on ${key} never ended`);
+    for (const { id, key, outcome } of this.table.operations.values())
       if (!outcome) this.violate('An end', key, `operation ${id} never ended`);
     const listed = new Set<string>();
-    for await (const resource of observer.store.inState('leaked')) listed.add(keyOf(resource));
-    for (const key of [...ledger.histories.keys()]) {
-      for (const thing of ledger.present(key)) {
-        const fault = leakFault(this, thing, listed);
-        if (fault) this.violate('No leak', key, `the broker has ${key} #${thing.serial}, and ${fault}`);
-      }
-      const outlives =
-        this.records.get(key)?.standing === 'ready' && this.records.get(instanceOf(key))?.standing === 'deleted';
-      if (outlives) this.violate('No leak', key, `${key} is ready, and its instance is deleted`);
-    }
-  }
-
-  hasWork(): boolean {
-    return this.working.size > 0;
+    for await (const resource of this.sim.observer.store.inState('leaked')) listed.add(keyOf(resource));
+    for (const key of [...this.sim.ledger.histories.keys()])
+      for (const fault of leakFaults(this, key, listed)) this.violate('No leak', key, fault);
   }
 
   troubledUntil(key: string): number {
@@ -177,117 +129,14 @@ export class Checker {
     return this.troubledWorkers.has(instanceOf(key));
   }
 
-  operationOf(request: Request | undefined): Observed | undefined {
-    return request && this.begun.get(request);
-  }
-
-  /** When a request was over, with the operation that it began. */
-  endOf(request: Request): number | undefined {
-    const operation = this.operationOf(request);
-    return operation ? operation.endedAt : request.endedAt;
-  }
-
-  /** Whether the platform had been told by then that its request was refused or has failed. */
-  knewFailed({ status = 0, endedAt = 0, body }: Request, at: number): boolean {
-    if (status === 202) return (this.toldFailedAt.get(body?.operation ?? '') ?? at) < at;
-    return endedAt < at && (status === 502 || (status >= 400 && status < 500 && status !== 410));
-  }
-
-  lastCreated({ key, tag }: Request): Observed | undefined {
-    return [...this.operations.values()].findLast(
-      (operation) => operation.key === key && operation.request?.tag === tag && operation.outcome === 'succeeded',
-    );
-  }
-
   wasDeprovisioned(instance: string): boolean {
     const { goneAt, acted } = this.sim.ledger.of(instance);
     return goneAt !== undefined || acted.resolve !== undefined;
   }
 
-  private toldSuccess(change: Request, answer: Request): void {
-    const { kind, key } = change;
-    const fault = kind === 'fetch' ? undefined : successFault(this, change, answer);
-    if (fault) this.violate('Truth', key, `${answer.id} was told that the ${kind} of ${key} succeeded, but ${fault}`);
-    if (kind === 'delete') return;
-    // Whoever fetches, updates or binds a thing uses it.
-    const used = kind === 'create' ? (isBinding(key) ? [instanceOf(key)] : []) : [key];
-    for (const thing of used.flatMap((each) => this.sim.ledger.present(each)))
-      thing.inUse ||=
-        thing.state === 'ready' &&
-        (this.operationOf(thing.madeBy)?.endedAt ?? change.startedAt) < change.startedAt &&
-        this.operationOf(thing.madeBy)?.outcome === 'succeeded';
-    if (kind !== 'fetch') for (const each of [key, instanceOf(key)]) this.seen(each);
+  /** Whether its platform's inventory has it as ready. */
+  platformHas(thing: Thing): boolean {
+    const usable = thing.inUse && thing.state === 'ready' && !thing.removedBy && !thing.orphaned;
+    return usable && deletesOf(this, thing, this.sim.time.now).length === 0;
   }
-
-  private observe(key: string, { id, kind, requestIdentity, outcome }: Operation): void {
-    const { time, ledger } = this.sim;
-    let observed = this.operations.get(id);
-    if (!observed) {
-      const ofLeak = this.records.get(key)?.standing === 'leaked';
-      observed = { key, kind, request: ledger.requests.get(requestIdentity ?? ''), startedAt: time.now, ofLeak };
-      this.operations.set(id, observed);
-      if (observed.request?.key === key) this.begun.set(observed.request, observed);
-    }
-    if (!outcome || observed.outcome === outcome.state) return;
-    observed.outcome = outcome.state;
-    this.sim.count('outcome', `${kind} ${outcome.state}`);
-    if (observed.endedAt !== undefined) return;
-    observed.endedAt = time.now;
-    const lateMs = time.now - deadlineOf(this, observed);
-    if (lateMs > 0) this.violate('An end', key, `operation ${id} ended ${lateMs} ms past its deadline`);
-  }
-
-  private isKept(key: string, id: string): boolean {
-    const record = this.records.get(key);
-    if (!record || (record.expiresAt ?? Number.POSITIVE_INFINITY) <= this.sim.time.now + this.sim.settings.skewMs)
-      return false;
-    return [record.operation, ...record.earlier].some((operation) => operation?.id === id);
-  }
-
-  private tally({ work, timeline, operation }: ResourceRecord, before: ResourceRecord | undefined): void {
-    if (work && work.turn !== before?.work?.turn) this.sim.count('step', `${work.goal}.${work.step}`);
-    const last = before?.timeline.at(-1);
-    const known = timeline.findLastIndex(({ at, event }) => at === last?.at && event === last.event);
-    for (const { event, cause } of timeline.slice(known + 1)) {
-      this.sim.count('event', event);
-      if (cause) this.sim.count('reason', cause.reason);
-    }
-    const cause = operation?.lastCause ?? operation?.firstCause;
-    const earlier = before?.operation?.lastCause ?? before?.operation?.firstCause;
-    if (cause && cause.status === undefined && cause.reason !== earlier?.reason) this.sim.count('reason', cause.reason);
-  }
-}
-
-function parse(text: string): Request['body'] {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
-const FLAGS = [
-  'older',
-  'adopted',
-  'leftover',
-  'unfinished',
-  'unclaimedAt',
-  'deleteAsked',
-  'orphaned',
-  'bindingsLeft',
-] as const;
-
-function summary(key: string, record: ResourceRecord): string {
-  const { version, standing, operation, work, call, leak } = record;
-  const outcome = operation?.outcome;
-  return [
-    `${key} v${version} ${standing}${leak ? ` (${leak.reason})` : ''}`,
-    operation &&
-      `${operation.kind} ${operation.id} ${outcome?.state ?? 'running'}${outcome?.reason ? ` (${outcome.reason})` : ''}`,
-    work && `next ${work.goal}.${work.step}`,
-    call && 'sending',
-    ...FLAGS.filter((flag) => record[flag]),
-  ]
-    .filter(Boolean)
-    .join(', ');
 }

@@ -15,7 +15,7 @@ export function dialectFault(request: Request, headers: Headers): string | undef
   if (headers.get('content-type') !== 'application/json') return 'is not labelled JSON';
   if (typeof body !== 'object' || body === null || Array.isArray(body)) return 'is no JSON object';
   if (Object.values(body).includes(null)) return 'has a null field';
-  if (headers.get('x-broker-api-request-identity') !== request.id) return 'does not echo the request identity';
+  if (headers.get('x-broker-api-request-identity') !== request.identity) return 'does not echo the request identity';
   if (!STATUSES[kind].includes(status)) return `has status ${status}`;
   if (status === 503 && kind !== 'fetch' && !request.troubled) return 'is a 503, though nothing was down';
   if (status === 202 && !request.acceptsIncomplete) return 'is a 202 to a platform that takes none';

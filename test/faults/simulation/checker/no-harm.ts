@@ -1,5 +1,6 @@
 import { type Call, instanceOf, isBinding, type Request, type Thing } from '../ledger.ts';
 import type { Checker } from './checker.ts';
+import { passesForNew } from './older.ts';
 
 /** No harm: on whose account the broker is about to delete a thing. Gives nothing if on nobody's. */
 export function warrantFor(checker: Checker, thing: Thing, call: Call): Thing['removedBy'] {
@@ -15,34 +16,38 @@ export function warrantFor(checker: Checker, thing: Thing, call: Call): Thing['r
   const abandoned = asked.length > 0 && ledger.of(instanceOf(thing.key)).acted.abandon !== undefined;
   if (thing.orphaned || first || abandoned) return 'its instance';
   if (!thing.inUse) return 'clean-up';
+  if (wasRestored(checker, thing.key) && ledger.isOlder(thing) && !thing.listed)
+    return checker.excuse('not in the inventory after a restore', 'operator');
   return passesForNew(checker, thing) ? checker.excuse('an older resource passed for new', 'operator') : undefined;
 }
 
-/** The owner's deletes of this thing or its instance, without those that it knew to have failed at that time. */
+/** The owner's deletes of this thing or its instance, without those that it had given up by that time. */
 export function deletesOf(checker: Checker, thing: Thing, at: number): Request[] {
-  return everyDeleteOf(checker, thing).filter((request) => !checker.knewFailed(request, at));
+  return everyDeleteOf(checker, thing).filter(
+    (request) => !knewFailed(checker, request, at) && !wasCalledOff(checker, request, at),
+  );
 }
 
-/**
- * The third assumption. Only a 200 or a 409 tells the guard that an id it has never met is older, so it takes an older
- * thing for its own if it heard neither.
- */
-export function passesForNew(checker: Checker, { key, madeBy, orphaned }: Thing): boolean {
-  const { ledger, settings } = checker.sim;
-  const { requests, calls } = ledger.of(key);
-  const seenAt = checker.seenAt.get(key) ?? Number.POSITIVE_INFINITY;
-  // Under an older instance whose bindings can be fetched, the guard looks before it binds.
-  const instance = ledger.of(instanceOf(key)).things[0];
-  const underNew = (): boolean =>
-    instance !== undefined && !checker.records.get(instance.key)?.adopted && passesForNew(checker, instance);
-  const looks = isBinding(key) && settings.traits.retrievable && !orphaned && !underNew();
-  const blind = requests.filter(({ kind, startedAt }) => kind === 'create' && startedAt <= seenAt && !looks);
-  if (madeBy || blind.length === 0) return false;
-  const unheard = ({ request, exchange }: Call): boolean =>
-    blind.includes(request as Request) &&
-    exchange?.kind !== 'unsent' &&
-    (exchange?.kind !== 'answered' || exchange.status >= 500);
-  return checker.workerTroubled(key) || calls.some(unheard);
+/** Whether a restore has taken records of this instance or its bindings back. */
+export function wasRestored({ sim }: Checker, key: string): boolean {
+  return sim.settings.upheaval === 'restore' && sim.ledger.forgottenAt.has(instanceOf(key));
+}
+
+/** Whether the platform had been told by then that its request was refused or has failed. */
+function knewFailed(checker: Checker, { status = 0, endedAt = 0, body }: Request, at: number): boolean {
+  if (status === 202) return (checker.toldFailedAt.get(body?.operation ?? '') ?? at) < at;
+  return endedAt < at && (status === 502 || (status >= 400 && status < 500 && status !== 410));
+}
+
+/** A platform that goes on using a resource after its delete has failed wants to keep it, whether or not it polled. */
+function wasCalledOff(checker: Checker, { key, platform, body }: Request, at: number): boolean {
+  const { outcome, endedAt: failedAt = at } = checker.table.operations.get(body?.operation ?? '') ?? {};
+  if (outcome !== 'failed' && outcome !== 'rejected') return false;
+  const uses = ({ kind, status = 0 }: Request): boolean =>
+    (kind === 'create' || kind === 'update') && (status === 200 || status === 201);
+  return [...checker.sim.ledger.requests.values()]
+    .filter((later) => later.platform === platform && (later.key === key || later.key.startsWith(`${key}/`)))
+    .some((later) => uses(later) && later.startedAt > failedAt && (later.endedAt ?? at) < at);
 }
 
 function wasDeprovisionAsked(checker: Checker, thing: Thing): boolean {
@@ -55,7 +60,7 @@ function everyDeleteOf(checker: Checker, thing: Thing): Request[] {
   const keys = isBinding(thing.key) ? [thing.key, instanceOf(thing.key)] : [thing.key];
   // A delete that was over before the create was asked for is one of the id's earlier life.
   const isLater = (request: Request): boolean =>
-    (checker.endOf(request) ?? Number.POSITIVE_INFINITY) >= (thing.madeBy?.startedAt ?? 0);
+    (checker.table.endOf(request) ?? Number.POSITIVE_INFINITY) >= (thing.madeBy?.startedAt ?? 0);
   return keys
     .flatMap((key) => ledger.of(key).requests)
     .filter((request) => request.kind === 'delete' && request.platform === owner && isLater(request));

@@ -1,12 +1,41 @@
-import { instanceOf, isBinding, type Thing } from '../ledger.ts';
+import { instanceOf, isBinding, statusOf, type Thing } from '../ledger.ts';
 import type { Checker } from './checker.ts';
+import { unheardEnd } from './unheard.ts';
 
-/** No leak: once all work has ended, why a thing that the broker still has is a leak, if it is one. */
-export function leakFault(checker: Checker, thing: Thing, listed: Set<string>): string | undefined {
+/** No leak: what is wrong with one id once all work has ended. `listed` is the list of leaks. */
+export function* leakFaults(checker: Checker, key: string, listed: Set<string>): Generator<string> {
+  const { records, sim } = checker;
+  const unheard = unheardEnd(checker, key);
+  for (const thing of sim.ledger.present(key)) {
+    const fault = unheard ? `${unheard} unheard, but it is on no list` : leakFault(checker, thing, listed);
+    if (fault) yield `the broker has ${key} #${thing.serial}, and ${fault}`;
+  }
+  if (sim.ledger.forgottenAt.has(instanceOf(key))) return;
+  if (records.get(key)?.standing === 'ready' && records.get(instanceOf(key))?.standing === 'deleted')
+    yield `${key} is ready, and its instance is deleted`;
+  if (isFalseLeak(checker, key)) yield `${key} is listed as maybe older, though the broker only remembers the id`;
+}
+
+/** Judged only where nothing else could have been a sign of something older. */
+function isFalseLeak(checker: Checker, key: string): boolean {
+  const { ledger } = checker.sim;
+  const { calls, fetches, requests, acted } = ledger.of(key);
+  if (checker.records.get(key)?.leak?.reason !== 'MayBeOlder' || isBinding(key)) return false;
+  const signs = [...calls.filter(({ method }) => method === 'PUT'), ...fetches].filter((call) =>
+    [200, 409].includes(statusOf(call) ?? 0),
+  );
+  const onlyCreated = requests.every(({ kind }) => kind === 'create' || kind === 'poll') && !acted.abandon;
+  const neverOlder = ledger.of(key).things.every(({ madeBy }) => madeBy);
+  return onlyCreated && neverOlder && signs.length > 0 && signs.every(({ remembered }) => remembered);
+}
+
+/** Why a thing that the broker still has is a leak, if it is one. */
+function leakFault(checker: Checker, thing: Thing, listed: Set<string>): string | undefined {
   const { ledger } = checker.sim;
   const { key, madeBy } = thing;
   const { requests, calls } = ledger.of(key);
   if (!madeBy || listed.has(key)) return undefined;
+  if (ledger.isOlder(thing)) return checker.excuse('made before a restore or a new name', undefined);
 
   if (isBinding(key) && checker.wasDeprovisioned(instanceOf(key))) {
     const last = calls.at(-1)?.exchange;

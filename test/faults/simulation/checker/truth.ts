@@ -1,23 +1,54 @@
-import { instanceOf, isBinding, type Request, type Thing } from '../ledger.ts';
+import { type Call, instanceOf, isBinding, type Request, statusOf, type Thing } from '../ledger.ts';
 import type { Checker } from './checker.ts';
-import { passesForNew } from './no-harm.ts';
+import { wasRestored } from './no-harm.ts';
+import { passesForNew } from './older.ts';
 
 /** Truth: what is wrong with telling a platform that its change succeeded, if anything. `answer` may be a poll's. */
 export function successFault(checker: Checker, change: Request, answer: Request): string | undefined {
-  if (change.kind === 'create') return createFault(checker, change, answer);
-  if (change.kind === 'delete') return deleteFault(checker, change);
-  const { calls } = checker.sim.ledger.of(change.key);
-  return calls.some(({ tag, appliedAt }) => tag === change.tag && appliedAt) ? undefined : 'no such update was applied';
+  if (change.kind === 'update') return updateFault(checker, change);
+  const fault = change.kind === 'create' ? createFault(checker, change, answer) : deleteFault(checker, change);
+  return fault && isStale(checker, change, answer)
+    ? checker.excuse('an answer from a restored record', undefined)
+    : fault;
+}
+
+/** A bind that succeeded has credentials, and the fetch that follows it gets them. */
+export function credentialsFault(checker: Checker, { key, body }: Request): string | undefined {
+  const record = checker.records.get(key);
+  const bound = isBinding(key) && record?.standing === 'ready' && record.creation !== undefined;
+  return bound && !body?.credentials ? 'the binding has no credentials' : undefined;
+}
+
+/** A restored record says what was true at the backup. An import mends that, and a poll can tell what it lacks. */
+function isStale(checker: Checker, change: Request, answer: Request): boolean {
+  const { key, kind, startedAt, body } = change;
+  if (!wasRestored(checker, key)) return false;
+  if (answer.kind === 'poll' && !checker.table.isKept(key, body?.operation)) return false;
+  return kind === 'create' || startedAt <= (checker.sim.ledger.of(key).listedAt ?? startedAt);
+}
+
+function updateFault(checker: Checker, change: Request): string | undefined {
+  const { ledger } = checker.sim;
+  const applied = ledger.of(change.key).calls.filter(({ tag, appliedAt }) => tag === change.tag && appliedAt);
+  if (applied.length === 0) return 'no such update was applied';
+  // An equal request shares an update only while that runs. A copy shares its original's.
+  const sentAt = ledger.requests.get(change.identity)?.startedAt ?? 0;
+  const isShared = ({ request }: Call): boolean =>
+    (checker.table.operationOf(request)?.endedAt ?? sentAt) >= sentAt || ledger.predates(request);
+  const own = applied.filter(isShared);
+  if (own.length === 0) return 'the update that was applied had ended before this one was asked for';
+  return own.some((call) => (statusOf(call) ?? 500) < 300) ? undefined : "the guard never heard the broker's answer";
 }
 
 /** A failure must begin with the first error that the broker gave for the operation. */
 export function causeFault(checker: Checker, poll: Request): string | undefined {
-  const { request: origin, endedAt = 0 } = checker.operations.get(poll.about?.body?.operation ?? '') ?? {};
+  const { request: origin, endedAt = 0 } = checker.table.operations.get(poll.about?.body?.operation ?? '') ?? {};
   const call = checker.sim.ledger
     .of(poll.key)
     .calls.find(({ request, sentAt }) => request === origin && sentAt < endedAt);
   const first = call?.exchange;
-  if (first?.kind !== 'answered' || first.status < 500 || checker.workerTroubled(poll.key)) return undefined;
+  if (first?.kind !== 'answered' || first.status < 500) return undefined;
+  if (checker.workerTroubled(poll.key) || wasRestored(checker, poll.key)) return undefined;
   const description = poll.body?.description ?? '';
   const quoted = /error \d+;/;
   const text = quoted.exec(first.body ?? '')?.[0];
@@ -40,8 +71,9 @@ function thingMeant(checker: Checker, change: Request, { kind, body }: Request):
   const { things } = checker.sim.ledger.of(change.key);
   const serial = body?.credentials?.serial ?? Number(body?.dashboard_url?.split('/').at(-1));
   if (serial) return things.find((thing) => thing.serial === serial);
-  const origin = (kind === 'poll' ? checker.operations.get(change.body?.operation ?? '') : checker.lastCreated(change))
-    ?.request;
+  const origin = (
+    kind === 'poll' ? checker.table.operations.get(change.body?.operation ?? '') : checker.table.lastCreated(change)
+  )?.request;
   return things.findLast((thing) => thing.vouchedTo.has(origin));
 }
 
@@ -55,7 +87,9 @@ function deleteFault(checker: Checker, change: Request): string | undefined {
   const left = ledger.present(key).find((thing) => {
     const { madeBy } = thing;
     if (!madeBy) return adopter;
-    return madeBy.platform === change.platform && (checker.operationOf(madeBy)?.startedAt ?? 0) < change.startedAt;
+    return (
+      madeBy.platform === change.platform && (checker.table.operationOf(madeBy)?.startedAt ?? 0) < change.startedAt
+    );
   });
   if (!left) return undefined;
   if (isBinding(key) && checker.wasDeprovisioned(instanceOf(key)))

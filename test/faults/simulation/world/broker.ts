@@ -1,49 +1,26 @@
 import { SECRET } from '../checker/secrecy.ts';
 import { type Call, instanceOf, isBinding, type Thing } from '../ledger.ts';
 import type { Simulation } from '../simulation.ts';
-
-export interface Traits {
-  /** What a PUT does to an id that is taken. */
-  repeatedCreate: 'idempotent' | 'conflict' | 'doubles';
-  async: 'never' | 'sometimes' | 'required';
-  /** What a DELETE does while an asynchronous create runs. `misses`: it finds nothing, and the create goes on. */
-  deleteOfRunning: 'stops' | 'refuses' | 'misses';
-  /** A poll without the broker's `operation` is a 400. */
-  needsOperation: boolean;
-  retrievable: boolean;
-  absent: 404 | 410;
-  /** A deprovision takes the instance's bindings with it. */
-  cascades: boolean;
-  jobFailureRate: number;
-}
+import { type Job, Jobs } from './jobs.ts';
+import type { Traits } from './traits.ts';
 
 export interface Said {
   status: number;
   body: object;
 }
 
-interface Job {
-  token: string;
-  method: Call['method'];
-  state: 'in progress' | 'succeeded' | 'failed';
-}
-
 export const SERVICE = 'service';
 export const PLAN = 'plan';
 
-/** A broker that does what it says. Whatever goes wrong on the way to it and back is the network's doing. */
+/** A broker with the habits that the seed gave it. Whatever goes wrong on the way there and back is the network's doing. */
 export class Broker {
-  private readonly latestJobs = new Map<string, Job>();
-  private readonly jobs = new Map<string, Job>();
+  readonly jobs: Jobs;
   private readonly traits: Traits;
   private errors = 0;
 
   constructor(private readonly sim: Simulation) {
     this.traits = sim.settings.traits;
-  }
-
-  get busy(): boolean {
-    return [...this.jobs.values()].some(({ state }) => state === 'in progress');
+    this.jobs = new Jobs(sim);
   }
 
   catalog(): Said {
@@ -66,9 +43,8 @@ export class Broker {
 
   /** What an operator does before `resolve`. */
   removeByHand(key: string): void {
-    const job = this.running(key);
+    const job = this.jobs.running(key);
     if (job) job.state = 'failed';
-
     for (const thing of this.sim.ledger.present(key)) this.remove(thing, 'operator');
   }
 
@@ -83,58 +59,93 @@ export class Broker {
   private create(call: Call): Said {
     const { ledger } = this.sim;
     const { key } = call;
-    const job = this.running(key);
+    const job = this.jobs.running(key);
     const existing = ledger.present(key).at(-1);
     if (isBinding(key) && ledger.present(instanceOf(key)).at(-1)?.state !== 'ready') return this.error(404);
     if (job && job.method !== 'PUT') return this.error(422, 'ConcurrencyError');
-    if (existing && this.traits.repeatedCreate === 'doubles' && !existing.madeBy) return this.error(500);
-    if (existing && this.traits.repeatedCreate !== 'doubles') {
-      if (this.traits.repeatedCreate === 'conflict' || existing.tag !== call.tag) return this.error(409);
-      if (existing.state === 'broken') return this.error(500);
-      existing.vouchedTo.add(call.request);
-      if (!job) return { status: 200, body: this.describe(existing) };
-      return call.acceptsIncomplete ? this.accepted(job) : this.error(422, 'ConcurrencyError');
+    const repeated = existing && this.createAgain(call, existing, job);
+    if (repeated) return repeated;
+    if (!existing && this.traits.remembers && ledger.wasCleanedUp(key)) {
+      call.remembered = true;
+      this.sim.count('habit', 'remembers');
+      return this.traits.remembers === 200 ? { status: 200, body: {} } : this.error(409);
     }
     const thing = ledger.add(key, call.tag, call.request);
     this.sim.checker.made(thing);
-    return this.work(call, { status: 201, body: this.describe(thing) }, (succeeded) => {
-      thing.state = succeeded ? 'ready' : 'broken';
-    });
+    return this.work(
+      call,
+      () => ({ status: 201, body: this.describe(thing) }),
+      (succeeded) => {
+        thing.state = succeeded ? 'ready' : 'broken';
+      },
+    );
+  }
+
+  /** Gives nothing if it makes a second one. */
+  private createAgain(call: Call, existing: Thing, job: Job | undefined): Said | undefined {
+    const { repeatedCreate, showsOldJob } = this.traits;
+    const older = this.sim.ledger.isOlder(existing);
+    if (older && showsOldJob && call.acceptsIncomplete && !job) {
+      this.sim.count('habit', 'showsOldJob');
+      return accepted(this.jobs.failedLongAgo(call.key));
+    }
+    if (repeatedCreate === 'doubles' && !older) return undefined;
+    if (repeatedCreate === 'doubles' || repeatedCreate === 'error') return this.error(500);
+    if (repeatedCreate === 'conflict' || existing.tag !== call.tag) return this.error(409);
+    if (existing.state === 'broken') return this.error(500);
+    existing.vouchedTo.add(call.request);
+    if (!job) return { status: 200, body: this.describe(existing) };
+    return call.acceptsIncomplete ? accepted(job) : this.error(422, 'ConcurrencyError');
   }
 
   private update(call: Call): Said {
     const thing = this.sim.ledger.present(call.key).at(-1);
-    if (this.running(call.key)) return this.error(422, 'ConcurrencyError');
+    if (this.jobs.running(call.key)) return this.error(422, 'ConcurrencyError');
     if (thing?.state !== 'ready') return this.error(404);
-    return this.work(call, { status: 200, body: {} }, (succeeded) => {
+    return this.work(call, done, (succeeded) => {
       if (succeeded) call.appliedAt = this.sim.time.now;
     });
   }
 
   private delete(call: Call): Said {
-    const job = this.running(call.key);
-    const thing = this.sim.ledger.present(call.key).at(-1);
-    const { deleteOfRunning } = this.traits;
-    if (job?.method === 'DELETE' && call.acceptsIncomplete) return this.accepted(job);
+    const { ledger, random, time } = this.sim;
+    const job = this.jobs.running(call.key);
+    const thing = ledger.present(call.key).at(-1);
+    const { deleteOfRunning, undeletableRate = 0 } = this.traits;
+    if (job?.method === 'DELETE' && call.acceptsIncomplete) return accepted(job);
     if (job && (job.method !== 'PUT' || deleteOfRunning === 'refuses')) return this.error(422, 'ConcurrencyError');
-    if (!thing || (job && deleteOfRunning === 'misses'))
-      return this.gone(call, { status: this.traits.absent, body: {} });
+    if (!thing || (job && deleteOfRunning === 'misses')) {
+      ledger.of(call.key).goneAt = time.now;
+      return { status: this.traits.absent, body: {} };
+    }
     if (job) {
       job.state = 'failed';
       thing.state = 'broken';
     }
     const by = this.sim.checker.deleting(thing, call);
-    return this.work(call, { status: 200, body: {} }, (succeeded) => {
+    thing.undeletable ??= thing.state === 'ready' && random.chance(undeletableRate);
+    if (thing.undeletable && !thing.orphaned) {
+      this.sim.count('habit', 'undeletable');
+      return this.error(404);
+    }
+    return this.work(call, done, (succeeded) => {
       if (succeeded) this.remove(thing, by);
     });
   }
 
   private poll(call: Call): Said {
     const { random, ledger } = this.sim;
-    if (call.operation === undefined && this.traits.needsOperation) return this.error(400);
-    const job = call.operation === undefined ? this.latestJobs.get(call.key) : this.jobs.get(call.operation);
+    const bare = call.operation === undefined;
+    const thing = ledger.present(call.key).at(-1);
+    if (bare && this.traits.needsOperation) return this.error(400);
+    const idle = thing?.state === 'ready' && this.jobs.polled(call)?.state !== 'in progress';
+    if (bare && idle && this.traits.ownJobs && !this.sim.calm && random.chance(0.4)) {
+      this.sim.count('habit', 'ownJobs');
+      this.jobs.startOwn(call.key);
+    }
+    const job = this.jobs.polled(call);
     const absent = { status: this.traits.absent, body: {} };
-    if (!job) return ledger.present(call.key).length > 0 ? { status: 200, body: { state: 'succeeded' } } : absent;
+    if (!job) return thing ? { status: 200, body: { state: 'succeeded' } } : absent;
     if (job.method === 'DELETE' && job.state === 'succeeded' && random.chance(0.6)) return absent;
     return { status: 200, body: { ...this.error(200).body, state: job.state } };
   }
@@ -146,27 +157,14 @@ export class Broker {
     return { status: 200, body: { service_id: SERVICE, plan_id: PLAN, ...this.describe(thing) } };
   }
 
-  /** Does it now, or as a job that may outlast every deadline of the guard's. */
-  private work(call: Call, done: Said, finish: (succeeded: boolean) => void): Said {
-    const { random, time, settings, script } = this.sim;
-    const { async, jobFailureRate } = this.traits;
-    if (async === 'never' || !call.acceptsIncomplete || (async === 'sometimes' && random.chance(0.4))) {
-      this.latestJobs.delete(call.key);
-      finish(true);
-      return done;
-    }
-    const large = random.chance(0.03) ? 'x'.repeat(9000) : '';
-    const job: Job = { token: `job ${this.jobs.size}&${large}`, method: call.method, state: 'in progress' };
-    this.jobs.set(job.token, job);
-    this.latestJobs.set(call.key, job);
-    const longestMs = random.chance(0.15) ? 2 * settings.policy.pollForMs + settings.policy.cleanForMs : 30_000;
-    time.after(script.jobsMs?.shift() ?? random.span(300, longestMs), () => {
-      if (job.state !== 'in progress') return;
-      job.state = random.chance(jobFailureRate) ? 'failed' : 'succeeded';
-      this.sim.trace(call.key, 'broker', () => `${call.method} ${call.key}: its job has ${job.state}`);
-      finish(job.state === 'succeeded');
-    });
-    return this.accepted(job);
+  /** Does it now, or as a job. */
+  private work(call: Call, answer: () => Said, finish: (succeeded: boolean) => void): Said {
+    const { async } = this.traits;
+    const now = async === 'never' || !call.acceptsIncomplete || (async === 'sometimes' && this.sim.random.chance(0.4));
+    if (!now) return accepted(this.jobs.start(call, finish));
+    this.jobs.forget(call.key);
+    finish(true);
+    return answer();
   }
 
   private remove(thing: Thing, by: Thing['removedBy']): void {
@@ -177,29 +175,25 @@ export class Broker {
     for (const binding of ledger.bindingsOf(thing.key)) {
       binding.orphaned = true;
       if (!this.traits.cascades) continue;
-      const job = this.running(binding.key);
+      const job = this.jobs.running(binding.key);
       if (job) job.state = job.method === 'DELETE' ? 'succeeded' : 'failed';
       this.remove(binding, 'its instance');
     }
   }
 
-  private gone(call: Call, said: Said): Said {
-    this.sim.ledger.of(call.key).goneAt = this.sim.time.now;
-    return said;
-  }
-
-  private running(key: string): Job | undefined {
-    const job = this.latestJobs.get(key);
-    return job?.state === 'in progress' ? job : undefined;
-  }
-
-  private accepted(job: Job): Said {
-    return { status: 202, body: { operation: job.token, dashboard_url: null } };
-  }
-
-  private describe({ key, serial }: Thing): object {
+  private describe(thing: Thing): object {
+    const { key, serial, shown } = thing;
+    thing.shown = true;
     if (!isBinding(key)) return { dashboard_url: `https://dashboard.invalid/${serial}`, metadata: null };
+    // Nobody could tell that an older binding once had credentials, so it always shows them.
+    if (shown && this.traits.credentialsOnce && !this.sim.ledger.isOlder(thing)) {
+      this.sim.count('habit', 'credentialsOnce');
+      return { syslog_drain_url: null };
+    }
     const certificate = serial % 8 === 0 ? 'x'.repeat(9000) : undefined;
     return { credentials: { serial, password: SECRET, certificate }, syslog_drain_url: null };
   }
 }
+
+const done = (): Said => ({ status: 200, body: {} });
+const accepted = (job: Job): Said => ({ status: 202, body: { operation: job.token, dashboard_url: null } });

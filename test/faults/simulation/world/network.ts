@@ -24,6 +24,9 @@ export const MISHAPS = [
 
 export type Mishap = (typeof MISHAPS)[number];
 
+const OWN_ERRORS: Mishap[] = ['concurrency', 'rejects', 'errorBefore', 'errorAfter'];
+
+const isFetch = ({ method, poll }: Call): boolean => method === 'GET' && !poll;
 const page = (status: number): Exchange => ({ kind: 'answered', status, body: `<html>${SECRET}</html>` });
 const json = ({ status, body }: Said): Exchange => ({ kind: 'answered', status, body: JSON.stringify(body) });
 const LOST: Exchange = { kind: 'lost', problem: { kind: 'connectionClosed' } };
@@ -39,7 +42,7 @@ export class Network {
     const { time, random, settings, ledger, checker } = sim;
     if (time.now >= hangUpAt) return { kind: 'unsent', problem: { kind: 'noTimeLeft' } };
     if (sim.isOut('broker')) return UNSENT;
-    if (sim.isOut('route')) return { kind: 'answered', status: 404, body: '' };
+    if (sim.isOut('route')) return this.routeless(sent);
     const rate = sim.calm || settings.mishaps.length === 0 ? 0 : settings.mishapRate / (sent.method === 'GET' ? 2 : 1);
     const drawn = random.chance(rate) ? random.pick(settings.mishaps) : undefined;
     if (sent.path[0] === 'catalog')
@@ -47,7 +50,7 @@ export class Network {
 
     const call = ledger.callOf(sent, time.now);
     const slow = call.method !== 'GET' && random.chance(settings.slowRate) ? 'slow' : undefined;
-    const mishap = sim.script.mishaps?.[call.method]?.shift() ?? drawn ?? slow;
+    const mishap = sim.script.mishaps?.[call.method]?.shift() ?? this.spare(call, drawn) ?? slow;
     if (mishap) sim.count('mishap', mishap);
     const what = `${call.method} ${call.key}${call.poll ? ' last_operation' : ''} (${call.request?.id})`;
     if (call.method !== 'GET' && mishap !== 'unreachable') {
@@ -55,10 +58,25 @@ export class Network {
       checker.called(call);
       ledger.of(call.key).calls.push(call);
     }
+    if (isFetch(call)) ledger.of(call.key).fetches.push(call);
     const exchange = await this.play(call, mishap, hangUpAt - time.now);
     call.exchange = exchange;
     sim.trace(call.key, 'broker', () => `${what}: ${summary(exchange)}`);
     return exchange;
+  }
+
+  private routeless(sent: BrokerCall): Exchange {
+    const { ledger, time } = this.sim;
+    const exchange: Exchange = { kind: 'answered', status: 404, body: '' };
+    const call = sent.path[0] === 'catalog' ? undefined : ledger.callOf(sent, time.now);
+    if (call && isFetch(call)) ledger.of(call.key).fetches.push({ ...call, exchange });
+    return exchange;
+  }
+
+  /** If a broker denies the DELETE and fails the fetch too, nothing shows that it still has the resource. */
+  private spare(call: Call, mishap: Mishap | undefined): Mishap | undefined {
+    const denied = isFetch(call) && this.sim.ledger.present(call.key).some(({ undeletable }) => undeletable);
+    return denied && mishap && OWN_ERRORS.includes(mishap) ? undefined : mishap;
   }
 
   private async play(call: Call, mishap: Mishap | undefined, patienceMs: number): Promise<Exchange> {

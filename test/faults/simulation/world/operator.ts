@@ -1,6 +1,5 @@
 import type { Decision, ResourceRecord } from '../../../../functions/lifecycle/index.ts';
 import type { Services } from '../../../../functions/shared/services.ts';
-import { BROKER } from '../settings.ts';
 import type { Simulation } from '../simulation.ts';
 import { PLAN, SERVICE } from './broker.ts';
 
@@ -8,20 +7,31 @@ export type Action = 'retry' | 'abandon' | 'resolve' | 'import';
 
 const SIGNATURE = { by: 'operator', why: 'simulated' };
 
-/** Gives whether the action is known to have been stored. */
-export async function act(sim: Simulation, action: Action, key: string): Promise<boolean> {
+/** What an inventory says of a resource. Its platform is the adopter, unless it names another. */
+interface Listed {
+  platform?: string;
+  ready?: true;
+}
+
+/** Gives whether the action applied, or nothing if the command failed. */
+export async function act(
+  sim: Simulation,
+  action: Action,
+  key: string,
+  listed: Listed = {},
+): Promise<boolean | undefined> {
   const { product, ledger, time } = sim;
   const [instanceId = '', bindingId] = key.split('/');
-  const resource = { broker: BROKER, instanceId, bindingId };
-  const platform = sim.settings.platforms.find(({ adopter }) => adopter)?.name ?? '';
+  const resource = { broker: sim.storedName, instanceId, bindingId };
+  const platform = listed.platform ?? sim.settings.platforms.find(({ adopter }) => adopter)?.name ?? '';
   const rule = (services: Services, record: ResourceRecord | undefined): Decision => {
-    const found = { resource, platform, serviceId: SERVICE, planId: PLAN };
+    const found = { resource, platform, serviceId: SERVICE, planId: PLAN, ready: listed.ready };
     if (action === 'import') return product.importInstance(record, found, SIGNATURE, services.clock.now());
     return record ? product[action](record, SIGNATURE, product.contextOf(services, record)) : { refused: 'no record' };
   };
 
   let applied = false;
-  const stored = await sim
+  const answered = await sim
     .invoke('operator', key, ({ services }) =>
       product.updateRecord(services, resource, (record) => {
         const ruling = rule(services, record);
@@ -32,22 +42,29 @@ export async function act(sim: Simulation, action: Action, key: string): Promise
           () => `${action} ${key}${'refused' in ruling ? `, refused: ${ruling.refused}` : ''}`,
         );
         if ('refused' in ruling) return record;
-        ledger.of(key).acted[action] = time.now;
-        if (action === 'resolve') sim.broker.removeByHand(key);
+        const done = action === 'resolve' && record?.standing !== 'leaked' ? 'review' : action;
+        ledger.of(key).acted[done] = time.now;
+        if (done === 'resolve') sim.broker.removeByHand(key);
         return ruling;
       }),
     )
-    .catch(() => undefined);
-  if (applied && stored) sim.count('operator', action);
-  return applied && stored !== undefined;
+    .then(
+      () => true,
+      () => false,
+    );
+  if (applied && answered) sim.count('operator', action);
+  return answered ? applied : undefined;
 }
 
 export async function pause(sim: Simulation, forMs: number): Promise<void> {
-  const { store } = sim.observer;
   sim.trace('', 'operator', () => 'pause');
   sim.count('operator', 'pause');
-  await store.pause(BROKER, { at: sim.time.now, ...SIGNATURE });
+  await sim.observer.store.pause(sim.storedName, { at: sim.time.now, ...SIGNATURE });
   await sim.time.sleep(forMs);
+  await resume(sim);
+}
+
+export async function resume(sim: Simulation): Promise<void> {
   sim.trace('', 'operator', () => 'resume');
-  await store.resume(BROKER);
+  await sim.observer.store.resume(sim.storedName);
 }

@@ -24,7 +24,8 @@ export const PROFILES: Profile[] = [
   { name: 'synchronous', answerWithinMs: 8000, async: 'none', patience: 3 },
 ];
 
-export type Intent = Pick<Request, 'kind' | 'key' | 'tag' | 'about'> & { acceptsIncomplete?: boolean };
+export type Intent = Pick<Request, 'kind' | 'key' | 'tag' | 'about'> &
+  Partial<Pick<Request, 'acceptsIncomplete' | 'identity'>>;
 export type Result = 'succeeded' | 'refused' | 'failed' | 'unknown';
 
 const METHODS = { create: 'PUT', update: 'PATCH', delete: 'DELETE', poll: 'GET', fetch: 'GET' };
@@ -35,18 +36,18 @@ export class Platform {
     readonly profile: Profile,
   ) {}
 
-  /** Sees a change through as this kind of platform does. */
-  async pursue(intent: Intent): Promise<Result> {
+  /** Sees a change through as this kind of platform does. Without `polls`, a 202 is the last that it hears. */
+  async pursue(intent: Intent, { polls = true } = {}): Promise<Result> {
     const { time, random } = this.sim;
     const { repeats, patience } = this.profile;
     let accepted: Request | undefined;
     for (let round = 0; round < patience; round++) {
       if (round > 0) await time.sleep(random.span(1000, 30_000) * round);
       if (!accepted || repeats) {
-        this.duplicate(intent);
-        const request = await this.send(intent);
+        const request = await this.sendWithCopies(intent);
         const { status = 503, body } = request;
         if (status === 200 || status === 201 || status === 410) return 'succeeded';
+        if (status === 202 && !polls) return 'unknown';
         if (status === 202) accepted = request;
         else if (status < 500 && body?.error !== 'ConcurrencyError') return 'refused';
         else if (random.chance(0.5)) return status === 502 ? 'failed' : 'unknown';
@@ -54,6 +55,8 @@ export class Platform {
         if (!repeats) continue;
       }
       const state = (await this.poll(accepted)).body?.state;
+      if (state === 'succeeded' && intent.kind === 'create' && isBinding(intent.key))
+        await this.send({ kind: 'fetch', key: intent.key });
       if (state === 'succeeded' || state === 'failed') return state;
     }
     return 'unknown';
@@ -69,21 +72,24 @@ export class Platform {
     const { ledger, time, checker } = sim;
     const { name, async } = this.profile;
     const { kind, key } = intent;
+    const id = nextId(sim);
     const request: Request = {
+      identity: id,
       acceptsIncomplete: async === 'all' || (async === 'instances' && !isBinding(key)),
       ...intent,
-      id: `r${ledger.requests.size + 1}`,
+      id,
       platform: name,
       startedAt: time.now,
     };
     ledger.requests.set(request.id, request);
     ledger.of(key).requests.push(request);
     const label = `${request.id} ${kind} ${key} ${request.tag ?? request.about?.body?.operation ?? ''}`.trim();
-    sim.trace(key, name, () => `${label}${request.acceptsIncomplete ? '' : ', synchronous'}`);
+    const copy = request.identity === id ? '' : `, a copy of ${request.identity}`;
+    sim.trace(key, name, () => `${label}${request.acceptsIncomplete ? '' : ', synchronous'}${copy}`);
 
     const answer = await sim
       .invoke('api', key, async (process) => {
-        const { rawPath, http } = httpOf(request);
+        const { rawPath, http } = httpOf(request, sim.brokerName);
         const response = await sim.appOf(process).fetch(http, { rawPath });
         const text = await response.text();
         request.troubled = process.troubled;
@@ -98,22 +104,35 @@ export class Platform {
       name,
       () => `${label}: ${request.status ?? 'no answer'} ${answer?.text.replaceAll(SECRET, '…').slice(0, 160) ?? ''}`,
     );
-    if (answer) checker.answered(request, answer.response.headers, answer.text);
+    request.body = answer && parse(answer.text);
+    if (answer) checker.answered(request, answer.response.headers);
     return request;
   }
 
-  /** Copies that arrive at once, or after whatever the platform does next. */
-  private duplicate(intent: Intent): void {
+  /** Copies that arrive at once, or after whatever the platform does next. They have the original's request identity. */
+  private sendWithCopies(original: Intent): Promise<Request> {
     const { time, random, settings } = this.sim;
+    const intent = { ...original, identity: nextId(this.sim) };
     while (random.chance(settings.duplicateRate * (this.profile.repeats ? 0.3 : 1))) {
       const copy = random.chance(0.15) ? { ...intent, acceptsIncomplete: random.chance(0.5) } : intent;
       this.sim.spawn(time.sleep(random.span(1, 120_000) - 1).then(() => this.send(copy)));
     }
+    return this.send(intent);
   }
 }
 
-function httpOf({ id, platform, kind, key, tag, about, acceptsIncomplete }: Request) {
-  const rawPath = `/broker/v2/service_instances/${key.replace('/', '/service_bindings/')}${kind === 'poll' ? '/last_operation' : ''}`;
+const nextId = ({ ledger }: Simulation): string => `r${ledger.requests.size + 1}`;
+
+function parse(text: string): Request['body'] {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function httpOf({ id, identity, platform, kind, key, tag, about, acceptsIncomplete }: Request, broker: string) {
+  const rawPath = `/${broker}/v2/service_instances/${key.replace('/', '/service_bindings/')}${kind === 'poll' ? '/last_operation' : ''}`;
   const query = kind === 'poll' ? `operation=${about?.body?.operation}` : `accepts_incomplete=${acceptsIncomplete}`;
   const parameters = { tag, password: SECRET, padding: tag?.endsWith('large') ? 'x'.repeat(20_000) : undefined };
   const body =
@@ -122,7 +141,8 @@ function httpOf({ id, platform, kind, key, tag, about, acceptsIncomplete }: Requ
     authorization: `Basic ${btoa(`${platform}:${SECRET}`)}`,
     'content-length': String(body?.length ?? 0),
     'x-broker-api-version': '2.17',
-    'x-broker-api-request-identity': id,
+    'x-broker-api-request-identity': identity,
+    'x-broker-api-originating-identity': `cloudfoundry ${btoa(JSON.stringify({ user_id: id }))}`,
   };
   const url = `https://guard.invalid${rawPath}?${query}&service_id=${SERVICE}&plan_id=${PLAN}`;
   return { rawPath, http: new globalThis.Request(url, { method: METHODS[kind], headers, body }) };

@@ -1,6 +1,7 @@
 import type { Services } from '../../../../functions/shared/services.ts';
 import type { Item, ItemTable } from '../../../../functions/store/item-table.ts';
 import type { Simulation } from '../simulation.ts';
+import type { MemoryTable } from './table.ts';
 
 export const FAULTS = [
   'death',
@@ -96,11 +97,17 @@ export class Process {
     });
   }
 
-  private table(table: ItemTable): ItemTable {
+  kill(): void {
+    this.suffer('death', 'by a deployment');
+    this.die();
+  }
+
+  private table(table: MemoryTable): ItemTable {
     const { sim } = this;
     const read = <T>(work: () => Promise<T>): Promise<T> => this.call('read', sim.isOut('table'), work);
     const write = <T>(work: () => Promise<T>): Promise<T> => this.call('write', sim.isOut('table'), work);
     return {
+      identity: () => read(() => table.identity()),
       get: (keys) => read(() => table.get(keys)),
       query: (...args) => read(() => table.query(...args)),
       queryIndex: (query) => read(() => table.queryIndex(query)),

@@ -8,6 +8,8 @@ export interface TableOptions {
   indexLagMs: number;
   /** Stands in for DynamoDB's page of 1 MB. */
   pageItems: number;
+  /** Stands in for DynamoDB's TableId. */
+  identity?: string;
   onPut?(item: Item): void;
 }
 
@@ -17,7 +19,20 @@ export class MemoryTable implements ItemTable {
   private readonly indexed = new Map<string, Item>();
   private readonly unindexed: { at: number; id: string; item?: Item }[] = [];
 
-  constructor(private readonly options: TableOptions) {}
+  constructor(
+    private readonly options: TableOptions,
+    backup: Item[] = [],
+  ) {
+    for (const item of backup) for (const items of [this.items, this.indexed]) items.set(idOf(item), item);
+  }
+
+  backUp(): Item[] {
+    return [...this.items.values()];
+  }
+
+  async identity(): Promise<string | undefined> {
+    return this.options.identity;
+  }
 
   async get(keys: Key[]): Promise<(Item | undefined)[]> {
     return keys.map((key) => this.items.get(idOf(key)));

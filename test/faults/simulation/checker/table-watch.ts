@@ -1,0 +1,110 @@
+import type { Operation, ResourceRecord } from '../../../../functions/lifecycle/index.ts';
+import type { Item } from '../../../../functions/store/item-table.ts';
+import { instanceOf, keyOf, type Request } from '../ledger.ts';
+import type { Simulation } from '../simulation.ts';
+import { summary, tally } from './summary.ts';
+
+/** An operation as `osb-guard show` gives it, in true time. */
+export interface Observed {
+  id: string;
+  key: string;
+  kind: Operation['kind'];
+  /** The request that began it. */
+  request?: Request;
+  startedAt: number;
+  /** The resource was on the list of leaks when it began. */
+  ofLeak: boolean;
+  endedAt?: number;
+  /** `lost`: it was running when the table was restored from a copy without it. */
+  outcome?: 'succeeded' | 'rejected' | 'failed' | 'lost';
+}
+
+/** What the table has said of each resource and operation. It reads the stored JSON. */
+export class TableWatch {
+  readonly operations = new Map<string, Observed>();
+  readonly records = new Map<string, ResourceRecord>();
+  /** The keys whose records have a next step. */
+  readonly working = new Set<string>();
+  private readonly begun = new Map<Request | undefined, Observed>();
+
+  constructor(private readonly sim: Simulation) {}
+
+  /** Gives the operations that this write ended. */
+  stored(item: Item): Observed[] {
+    const record = recordOf(item);
+    if (!record) return [];
+    const key = keyOf(record);
+    this.sim.trace(key, 'table', () => summary(key, record));
+    tally(this.sim, record, this.records.get(key));
+    this.keep(record);
+    return [record.earlier[0], record.operation].flatMap((operation) =>
+      operation ? this.observe(key, operation) : [],
+    );
+  }
+
+  /** Gives the instances of which the restored table has forgotten something. */
+  restored(items: Item[]): string[] {
+    const before = new Map(this.records);
+    this.records.clear();
+    this.working.clear();
+    for (const record of items.map(recordOf)) if (record) this.keep(record);
+    for (const operation of this.operations.values()) {
+      if (!operation.outcome && !this.isKept(operation.key, operation.id))
+        Object.assign(operation, { outcome: 'lost', endedAt: this.sim.time.now });
+    }
+    const changed = [...before].filter(([key, { version }]) => this.records.get(key)?.version !== version);
+    return changed.map(([key]) => instanceOf(key));
+  }
+
+  operationOf(request: Request | undefined): Observed | undefined {
+    return request && this.begun.get(request);
+  }
+
+  /** When a request was over, with the operation that it began. */
+  endOf(request: Request): number | undefined {
+    const operation = this.operationOf(request);
+    return operation ? operation.endedAt : request.endedAt;
+  }
+
+  lastCreated({ key, tag }: Request): Observed | undefined {
+    return [...this.operations.values()].findLast(
+      (operation) => operation.key === key && operation.request?.tag === tag && operation.outcome === 'succeeded',
+    );
+  }
+
+  /** A record keeps only its recent operations, and may expire. */
+  isKept(key: string, id: string | undefined): boolean {
+    const record = this.records.get(key);
+    if (!record || (record.expiresAt ?? Number.POSITIVE_INFINITY) <= this.sim.time.now + this.sim.settings.skewMs)
+      return false;
+    return [record.operation, ...record.earlier].some((operation) => operation?.id === id);
+  }
+
+  private keep(record: ResourceRecord): void {
+    const key = keyOf(record);
+    this.records.set(key, record);
+    if (record.work) this.working.add(key);
+    else this.working.delete(key);
+  }
+
+  private observe(key: string, { id, kind, userId, outcome }: Operation): Observed[] {
+    const { time, ledger } = this.sim;
+    let observed = this.operations.get(id);
+    if (!observed) {
+      const ofLeak = this.records.get(key)?.standing === 'leaked';
+      observed = { id, key, kind, request: ledger.requests.get(userId ?? ''), startedAt: time.now, ofLeak };
+      this.operations.set(id, observed);
+      if (observed.request?.key === key) this.begun.set(observed.request, observed);
+    }
+    if (!outcome || observed.outcome === outcome.state) return [];
+    observed.outcome = outcome.state;
+    this.sim.count('outcome', `${kind} ${outcome.state}`);
+    if (observed.endedAt !== undefined) return [];
+    observed.endedAt = time.now;
+    return [observed];
+  }
+}
+
+function recordOf({ record }: Item): ResourceRecord | undefined {
+  return record === undefined ? undefined : JSON.parse(String(record));
+}
