@@ -36,12 +36,13 @@ const TRAITS: Traits = {
 export interface Stage extends Omit<Options, 'settings'> {
   policy?: Partial<Policy>;
   traits?: Partial<Traits>;
+  upheaval?: Settings['upheaval'];
 }
 
 export type Play = (sim: Simulation, adopter: Platform, other: Platform) => Promise<void>;
 
 /** A world in which nothing goes wrong but what `sim.script` says. */
-export async function runScenario({ policy, traits, ...options }: Stage, play: Play) {
+export async function runScenario({ policy, traits, upheaval, ...options }: Stage, play: Play) {
   const profile = { answerWithinMs: 50_000, async: 'all', patience: 40 } as const;
   const settings: Settings = {
     policy: { ...POLICY, ...policy },
@@ -61,6 +62,7 @@ export async function runScenario({ policy, traits, ...options }: Stage, play: P
     pageItems: 100,
     outages: [],
     operator: false,
+    upheaval,
     olderRate: 0,
     unpolledRate: 0,
     maxRounds: 0,

@@ -7,4 +7,5 @@ Error.stackTraceLimit = 4;
 describe('seeds', () => import('./suites/seeds.ts'));
 describe('mutants', () => import('./suites/mutants.ts'));
 describe('scenarios', () => import('./suites/scenarios.ts'));
+describe('guessing', () => import('./suites/guessing.ts'));
 describe('machines', () => import('./suites/machines.ts'));

@@ -1,7 +1,7 @@
 import type { Simulation } from './simulation.ts';
 import { act, pause } from './world/operator.ts';
 import type { Intent, Platform } from './world/platform.ts';
-import { renameStoredAs, restore, turnToNewName } from './world/upheavals.ts';
+import { renameStoredAs, restoreSometime, turnToNewName } from './world/upheavals.ts';
 
 const INSTANCES = 2;
 
@@ -23,7 +23,7 @@ export async function playStories(sim: Simulation): Promise<void> {
   }
   const stories = await Promise.all(Array.from({ length: INSTANCES }, (_, index) => write(sim, `i${index + 1}`)));
   const { upheaval } = settings;
-  if (upheaval === 'restore') sim.spawn(restore(sim));
+  if (upheaval === 'restore') sim.spawn(restoreSometime(sim));
   if (upheaval === 'renameStoredAs') sim.spawn(renameStoredAs(sim));
   if (upheaval === 'rename' || upheaval === 'secondName') {
     const opening = ({ steps }: Story): Intent[] => steps.splice(0, random.between(1, steps.length));

@@ -5,7 +5,7 @@ import type { Simulation } from '../simulation.ts';
 import { deadlineOf } from './an-end.ts';
 import { judgeAnswer } from './answers.ts';
 import { deletesOf, warrantFor } from './no-harm.ts';
-import { leakFaults } from './no-leak.ts';
+import { isFalseLeak, leakFaults } from './no-leak.ts';
 import { isDouble, repeatFault } from './once.ts';
 import { givesAway } from './secrecy.ts';
 import { TableWatch } from './table-watch.ts';
@@ -82,6 +82,12 @@ export class Checker {
       const lateMs = this.sim.time.now - deadlineOf(this, ended);
       if (lateMs > 0) this.violate('An end', ended.key, `operation ${ended.id} ended ${lateMs} ms past its deadline`);
     }
+    if (isFalseLeak(this, instance))
+      this.violate(
+        'No leak',
+        instance,
+        `${instance} is listed as maybe older, though the broker only remembers the id`,
+      );
   }
 
   restored(items: Item[]): void {
@@ -115,7 +121,7 @@ export class Checker {
     for (const { id, key, outcome } of this.table.operations.values())
       if (!outcome) this.violate('An end', key, `operation ${id} never ended`);
     const listed = new Set<string>();
-    for await (const resource of this.sim.observer.store.inState('leaked')) listed.add(keyOf(resource));
+    for await (const resource of this.sim.deployment.observer().store.inState('leaked')) listed.add(keyOf(resource));
     for (const key of [...this.sim.ledger.histories.keys()])
       for (const fault of leakFaults(this, key, listed)) this.violate('No leak', key, fault);
   }

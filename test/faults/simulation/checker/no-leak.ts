@@ -13,14 +13,13 @@ export function* leakFaults(checker: Checker, key: string, listed: Set<string>):
   if (sim.ledger.forgottenAt.has(instanceOf(key))) return;
   if (records.get(key)?.standing === 'ready' && records.get(instanceOf(key))?.standing === 'deleted')
     yield `${key} is ready, and its instance is deleted`;
-  if (isFalseLeak(checker, key)) yield `${key} is listed as maybe older, though the broker only remembers the id`;
 }
 
-/** Judged only where nothing else could have been a sign of something older. */
-function isFalseLeak(checker: Checker, key: string): boolean {
+/** An instance that is leaked because the broker remembers its id. Judged only where nothing else speaks of an older one. */
+export function isFalseLeak(checker: Checker, key: string): boolean {
   const { ledger } = checker.sim;
+  if (checker.records.get(key)?.leak?.reason !== 'MayBeOlder' || ledger.forgottenAt.has(key)) return false;
   const { calls, fetches, requests, acted } = ledger.of(key);
-  if (checker.records.get(key)?.leak?.reason !== 'MayBeOlder' || isBinding(key)) return false;
   const signs = [...calls.filter(({ method }) => method === 'PUT'), ...fetches].filter((call) =>
     [200, 409].includes(statusOf(call) ?? 0),
   );

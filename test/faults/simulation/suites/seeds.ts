@@ -6,7 +6,7 @@ import { MISHAPS } from '../world/network.ts';
 import { FAULTS } from '../world/process.ts';
 
 /** Each found a fault, in the guard or in the checker. A change may move a seed off its path, so scenarios.ts pins the faults too. */
-const FINDERS = [56, 599, 713, 922, 1069, 1495, 1673, 1984, 4423, 4624, 4965];
+const FINDERS = [305, 316, 317, 342, 354, 364, 423, 445, 455, 524, 555];
 
 const coverage = new Map();
 
@@ -32,6 +32,8 @@ test(`seeds 1 to ${SHORT_SEEDS} keep the promises, and reach the hard paths`, { 
         (event) => `event ${event}`,
       ),
       ...['retry', 'abandon', 'resolve', 'import', 'pause'].map((action) => `operator ${action}`),
+      ...['restore', 'renameStoredAs', 'rename', 'secondName'].map((upheaval) => `operator ${upheaval}`),
+      ...['showsOldJob', 'remembers', 'ownJobs', 'undeletable', 'credentialsOnce'].map((habit) => `habit ${habit}`),
     ]),
   );
 });

@@ -141,7 +141,7 @@ export class Broker {
     const idle = thing?.state === 'ready' && this.jobs.polled(call)?.state !== 'in progress';
     if (bare && idle && this.traits.ownJobs && !this.sim.calm && random.chance(0.4)) {
       this.sim.count('habit', 'ownJobs');
-      this.jobs.startOwn(call.key);
+      this.jobs.startOwn(call.key, random.span(300, 30_000));
     }
     const job = this.jobs.polled(call);
     const absent = { status: this.traits.absent, body: {} };

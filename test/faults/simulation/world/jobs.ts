@@ -48,12 +48,12 @@ export class Jobs {
     return job;
   }
 
-  startOwn(key: string): void {
-    const { random, time, ledger } = this.sim;
+  startOwn(key: string, forMs: number): void {
+    const { time, ledger } = this.sim;
     const job = this.add(key, undefined, 'in progress');
     ledger.of(key).hadOwnJob = true;
     this.sim.trace(key, 'broker', () => `starts a backup of ${key}`);
-    time.after(random.span(300, 30_000), () => {
+    time.after(forMs, () => {
       job.state = 'succeeded';
     });
   }

@@ -22,7 +22,7 @@ export async function act(
 ): Promise<boolean | undefined> {
   const { product, ledger, time } = sim;
   const [instanceId = '', bindingId] = key.split('/');
-  const resource = { broker: sim.storedName, instanceId, bindingId };
+  const resource = { broker: sim.deployment.storedName, instanceId, bindingId };
   const platform = listed.platform ?? sim.settings.platforms.find(({ adopter }) => adopter)?.name ?? '';
   const rule = (services: Services, record: ResourceRecord | undefined): Decision => {
     const found = { resource, platform, serviceId: SERVICE, planId: PLAN, ready: listed.ready };
@@ -59,12 +59,12 @@ export async function act(
 export async function pause(sim: Simulation, forMs: number): Promise<void> {
   sim.trace('', 'operator', () => 'pause');
   sim.count('operator', 'pause');
-  await sim.observer.store.pause(sim.storedName, { at: sim.time.now, ...SIGNATURE });
+  await sim.deployment.observer().store.pause(sim.deployment.storedName, { at: sim.time.now, ...SIGNATURE });
   await sim.time.sleep(forMs);
   await resume(sim);
 }
 
 export async function resume(sim: Simulation): Promise<void> {
   sim.trace('', 'operator', () => 'resume');
-  await sim.observer.store.resume(sim.storedName);
+  await sim.deployment.observer().store.resume(sim.deployment.storedName);
 }

@@ -89,8 +89,8 @@ export class Platform {
 
     const answer = await sim
       .invoke('api', key, async (process) => {
-        const { rawPath, http } = httpOf(request, sim.brokerName);
-        const response = await sim.appOf(process).fetch(http, { rawPath });
+        const { rawPath, http } = httpOf(request, sim.deployment.brokerName);
+        const response = await sim.deployment.appOf(process).fetch(http, { rawPath });
         const text = await response.text();
         request.troubled = process.troubled;
         return { response, text };

@@ -46,8 +46,8 @@ export class Process {
   ) {
     const { time, random, executions, checker } = sim;
     this.services = sim.product.assemble({
-      config: sim.config,
-      table: this.table(sim.table),
+      config: sim.deployment.config,
+      table: this.table(sim.deployment.table),
       executions: {
         start: (execution, run) =>
           this.call('StartExecution', sim.isOut('executions'), async () => {

@@ -9,20 +9,24 @@ export type Upheaval = 'restore' | 'renameStoredAs' | 'rename' | 'secondName';
 
 const QUIET_WITHIN_MS = 2 * 3_600_000;
 
-/** Backs up the table, later restores that copy, imports what the platforms have, and resumes. */
-export async function restore(sim: Simulation): Promise<void> {
-  const { time, random, ledger, checker, settings } = sim;
+export async function restoreSometime(sim: Simulation): Promise<void> {
+  const { time, random, checker } = sim;
   await time.sleep(random.span(1000, 300_000));
   // A table that the guard has never used can't know that it was restored.
-  if (checker.records.size === 0) return;
-  const backup = sim.table.backUp();
+  if (checker.records.size > 0) await restore(sim, time.sleep(random.span(5000, 600_000)));
+}
+
+/** Backs up the table now, and restores that copy after `meanwhile`. Then imports what the platforms have, and resumes. */
+export async function restore(sim: Simulation, meanwhile: Promise<unknown>): Promise<void> {
+  const { time, random, ledger, checker, settings } = sim;
+  const backup = sim.deployment.table.backUp();
   const recorded = new Set(checker.records.keys());
   sim.trace('', 'operator', () => 'backs up the table');
-  await time.sleep(random.span(5000, 600_000));
+  await meanwhile;
 
   sim.trace('', 'operator', () => 'RESTORES the table');
   sim.count('operator', 'restore');
-  sim.restoreTable(backup);
+  sim.deployment.restore(backup);
   const inventory = [...ledger.histories.keys()].sort().flatMap((key) => ledger.present(key));
   for (const thing of inventory) thing.listed = checker.platformHas(thing);
   // Long enough for every call of the old deployment to have ended.
@@ -41,7 +45,7 @@ export async function renameStoredAs(sim: Simulation): Promise<void> {
   await sim.time.sleep(sim.random.span(1000, 400_000));
   sim.trace('', 'operator', () => 'RENAMES the broker, with storedAs');
   sim.count('operator', 'renameStoredAs');
-  sim.deploy(configOf(sim.settings, [{ name: NEW_NAME, storedAs: BROKER }]));
+  sim.deployment.deploy(configOf(sim.settings, [{ name: NEW_NAME, storedAs: BROKER }]));
 }
 
 /** Once nothing is under way, platforms turn to a name for the same URL under which there are no records. */
@@ -52,7 +56,7 @@ export async function turnToNewName(sim: Simulation, upheaval: 'rename' | 'secon
   sim.trace('', 'operator', () => `MOVES to a new name: ${upheaval}`);
   sim.count('operator', upheaval);
   const names = upheaval === 'rename' ? [NEW_NAME] : [NEW_NAME, BROKER];
-  sim.deploy(
+  sim.deployment.deploy(
     configOf(
       sim.settings,
       names.map((name) => ({ name })),
