@@ -1,4 +1,4 @@
-import type { ResourceRecord } from '../../../../functions/lifecycle/index.ts';
+import type { StoredRecord } from '../../../../functions/store/format-1.ts';
 import type { Simulation } from '../simulation.ts';
 
 // What a stored record adds to the trace and to the counts.
@@ -15,7 +15,7 @@ const FLAGS = [
   'review',
 ] as const;
 
-export function summary(key: string, record: ResourceRecord): string {
+export function summary(key: string, record: StoredRecord): string {
   const { version, standing, operation, work, call, leak } = record;
   const outcome = operation?.outcome;
   return [
@@ -30,7 +30,7 @@ export function summary(key: string, record: ResourceRecord): string {
     .join(', ');
 }
 
-export function tally(sim: Simulation, record: ResourceRecord, before: ResourceRecord | undefined): void {
+export function tally(sim: Simulation, record: StoredRecord, before: StoredRecord | undefined): void {
   const { work, timeline, operation } = record;
   if (work && work.turn !== before?.work?.turn) sim.count('step', `${work.goal}.${work.step}`);
   const last = before?.timeline.at(-1);

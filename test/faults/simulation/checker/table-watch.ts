@@ -1,4 +1,4 @@
-import type { Operation, ResourceRecord } from '../../../../functions/lifecycle/index.ts';
+import type { StoredOperation, StoredRecord } from '../../../../functions/store/format-1.ts';
 import type { Item } from '../../../../functions/store/item-table.ts';
 import { instanceOf, keyOf, type Request } from '../ledger.ts';
 import type { Simulation } from '../simulation.ts';
@@ -8,7 +8,7 @@ import { summary, tally } from './summary.ts';
 export interface Observed {
   id: string;
   key: string;
-  kind: Operation['kind'];
+  kind: StoredOperation['kind'];
   /** The request that began it. */
   request?: Request;
   startedAt: number;
@@ -22,7 +22,7 @@ export interface Observed {
 /** What the table has said of each resource and operation. It reads the stored JSON. */
 export class TableWatch {
   readonly operations = new Map<string, Observed>();
-  readonly records = new Map<string, ResourceRecord>();
+  readonly records = new Map<string, StoredRecord>();
   /** The keys whose records have a next step. */
   readonly working = new Set<string>();
   private readonly begun = new Map<Request | undefined, Observed>();
@@ -80,14 +80,14 @@ export class TableWatch {
     return [record.operation, ...record.earlier].some((operation) => operation?.id === id);
   }
 
-  private keep(record: ResourceRecord): void {
+  private keep(record: StoredRecord): void {
     const key = keyOf(record);
     this.records.set(key, record);
     if (record.work) this.working.add(key);
     else this.working.delete(key);
   }
 
-  private observe(key: string, { id, kind, userId, outcome }: Operation): Observed[] {
+  private observe(key: string, { id, kind, userId, outcome }: StoredOperation): Observed[] {
     const { time, ledger } = this.sim;
     let observed = this.operations.get(id);
     if (!observed) {
@@ -105,6 +105,6 @@ export class TableWatch {
   }
 }
 
-function recordOf({ record }: Item): ResourceRecord | undefined {
+function recordOf({ record }: Item): StoredRecord | undefined {
   return record === undefined ? undefined : JSON.parse(String(record));
 }

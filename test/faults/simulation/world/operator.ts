@@ -1,4 +1,4 @@
-import type { Decision, ResourceRecord } from '../../../../functions/lifecycle/index.ts';
+import { type Decision, type ResourceRecord, stateOf } from '../../../../functions/lifecycle/index.ts';
 import type { Services } from '../../../../functions/shared/services.ts';
 import type { Simulation } from '../simulation.ts';
 import { PLAN, SERVICE } from './broker.ts';
@@ -42,7 +42,7 @@ export async function act(
           () => `${action} ${key}${'refused' in ruling ? `, refused: ${ruling.refused}` : ''}`,
         );
         if ('refused' in ruling) return record;
-        const done = action === 'resolve' && record?.standing !== 'leaked' ? 'review' : action;
+        const done = action === 'resolve' && record && stateOf(record) !== 'leaked' ? 'review' : action;
         ledger.of(key).acted[done] = time.now;
         if (done === 'resolve') sim.broker.removeByHand(key);
         return ruling;
