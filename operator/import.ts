@@ -9,6 +9,7 @@ import {
   running,
 } from '../functions/lifecycle/index.ts';
 import type { Location } from '../functions/osb/location.ts';
+import { brokerNamed, contextFor } from '../functions/shared/services.ts';
 import { updateRecord } from '../functions/shared/update-record.ts';
 import type { Snapshot } from '../functions/store/store.ts';
 import { batchesOf } from '../functions/support/batches.ts';
@@ -18,6 +19,7 @@ import { bindingsOf, READ_AT_ONCE } from './records.ts';
 export interface Listed {
   instanceId: string;
   location?: Location;
+  ready?: boolean;
 }
 
 export interface ImportOrder {
@@ -58,7 +60,7 @@ export async function importAll(
 
   let count = 0;
   for (const page of batchesOf(listed, READ_AT_ONCE)) {
-    const found = page.map(({ instanceId, location }) => ({ resource: { broker, instanceId }, platform, location }));
+    const found = page.map(({ instanceId, ...known }) => ({ resource: { broker, instanceId }, platform, ...known }));
     const reads = await operator.services.store.readMany(found.map(({ resource }) => resource));
     await inBatches(operator, batchesOf([...found.entries()], WRITE_AT_ONCE), async ([index, instance], done) => {
       const { outcome, after } = await importOne(operator, instance, order, reads[index], done);
@@ -92,7 +94,7 @@ async function importOne(
   await updateRecord(operator.services, found.resource, decideAgain, read);
   const { outcome, before, after } = choice;
   if (after !== before) {
-    done.push(auditEvent(operator, outcome === 'imported' ? 'import' : 'reassign', 'done', subjectOf(before, after)));
+    done.push(auditEvent(operator, outcome === 'reassigned' ? 'reassign' : 'import', 'done', subjectOf(before, after)));
   }
   return choice;
 }
@@ -104,8 +106,13 @@ function decide(
   { platform, reassign }: ImportOrder,
 ): Choice {
   const now = services.clock.now();
-  const decision = importInstance(before, found, signature, now);
-  if (!('refused' in decision)) return { outcome: 'imported', before, after: decision };
+  const decision = importInstance(
+    before,
+    found,
+    signature,
+    contextFor(services, brokerNamed(services, found.resource.broker), undefined),
+  );
+  if (!('refused' in decision)) return { outcome: isReady(decision) ? 'imported' : 'left', before, after: decision };
   if (!before) throw new Error(`An unknown instance was not imported: ${decision.refused}.`);
 
   const sameId = before.instanceId === found.resource.instanceId;

@@ -61,7 +61,7 @@ export async function* inStates(
   }
 }
 
-/** All that has work or is in an open state, from the indexes alone. Some work is on `ready` or `deleted` records. */
+/** All that has work, a review or an open state, from the indexes alone. Some work is on `ready` or `deleted` records. */
 export async function openRecords(services: Services, broker?: string): Promise<ResourceRecord[]> {
   const resources: ResourceId[] = [];
   // Work first: a record whose work ends in a leak meanwhile is then met in the other index.
@@ -72,11 +72,18 @@ export async function openRecords(services: Services, broker?: string): Promise<
     }
   });
   await Promise.all(shards);
-  const records = await readAll(services, resources.concat(await indexed(services, OPEN_STATES, broker)));
-  return records.filter((record) => record.work || isOpen(stateOf(record)));
+  const records = await readAll(
+    services,
+    resources.concat(await indexed(services, [...OPEN_STATES, 'review'], broker)),
+  );
+  return records.filter((record) => record.work || record.review || isOpen(stateOf(record)));
 }
 
-async function indexed({ store }: Services, states: readonly OpenState[], broker?: string): Promise<ResourceId[]> {
+async function indexed(
+  { store }: Services,
+  states: readonly (OpenState | 'review')[],
+  broker?: string,
+): Promise<ResourceId[]> {
   const resources: ResourceId[] = [];
   for (const state of states) {
     for await (const resource of store.inState(state)) {

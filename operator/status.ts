@@ -2,6 +2,7 @@ import {
   isOpen,
   OPEN_STATES,
   type ResourceRecord,
+  reviewOf,
   running,
   STATES,
   type State,
@@ -12,7 +13,7 @@ import type { Pause } from '../functions/store/store.ts';
 import { openRecords } from './records.ts';
 
 /** What would be lost if platforms called the broker directly from now on. */
-export type Obstacle = 'operations' | 'cleanUps' | 'unbinds' | 'unclaimed' | 'leaks';
+export type Obstacle = 'operations' | 'cleanUps' | 'unbinds' | 'unclaimed' | 'unheard' | 'leaks';
 
 export interface BrokerStatus {
   broker: string;
@@ -21,6 +22,8 @@ export interface BrokerStatus {
   pause?: Pause;
   counts: Partial<Record<State, number>>;
   obstacles: Record<Obstacle, number>;
+  /** How many resources are up for review. */
+  review: number;
   oldest?: { record: ResourceRecord; since: number };
 }
 
@@ -36,7 +39,8 @@ export async function statusOf(
       broker: name,
       configured: configured.includes(name),
       counts: Object.fromEntries((all ? STATES : OPEN_STATES).map((state) => [state, 0])),
-      obstacles: { operations: 0, cleanUps: 0, unbinds: 0, unclaimed: 0, leaks: 0 },
+      review: 0,
+      obstacles: { operations: 0, cleanUps: 0, unbinds: 0, unclaimed: 0, unheard: 0, leaks: 0 },
     };
     statuses.set(name, status);
     return status;
@@ -48,7 +52,9 @@ export async function statusOf(
     const status = statusFor(record.broker);
     const state = stateOf(record);
     if (all || isOpen(state)) status.counts[state] = (status.counts[state] ?? 0) + 1;
-    const obstacle = obstacleIn(record);
+    const now = services.clock.now();
+    if (reviewOf(record, { now })) status.review++;
+    const obstacle = obstacleIn(record, now);
     if (obstacle) status.obstacles[obstacle]++;
     const since = running(record)?.startedAt ?? record.work?.since;
     if (since !== undefined && since < (status.oldest?.since ?? Infinity)) status.oldest = { record, since };
@@ -58,10 +64,12 @@ export async function statusOf(
   );
 }
 
-function obstacleIn(record: ResourceRecord): Obstacle | undefined {
+function obstacleIn(record: ResourceRecord, now: number): Obstacle | undefined {
   if (running(record)) return 'operations';
   if (record.status.is === 'leaked') return 'leaks';
   if (record.work?.step.is === 'awaitClaim') return 'unclaimed';
   if (record.work?.step.is === 'unbind') return 'unbinds';
-  return record.work && 'cleanUps';
+  if (record.work && record.work.step.is !== 'awaitPoll') return 'cleanUps';
+  // Its platform holds an operation id that only the guard can answer for.
+  return record.work || (record.review && now < record.review.at) ? 'unheard' : undefined;
 }

@@ -16,7 +16,7 @@ export interface StepRow {
 const SEND = { task: 'send', state: ['Send', "Sends the operation's PUT, PATCH or DELETE."] } as const;
 const END_WAIT = {
   task: 'expire',
-  state: ['EndWait', 'Nobody came: cleans up what is unclaimed, and lists the rest as leaked.'],
+  state: ['EndWait', 'Nobody came: cleans up what is unclaimed or unwanted, and lists the rest as leaked.'],
 } as const;
 
 /**
@@ -27,7 +27,7 @@ export const STEPS = {
   send: SEND,
   lookUp: {
     task: 'lookUp',
-    state: ['LookUp', 'Under an adopted instance, asks whether the binding is older than the guard.'],
+    state: ['LookUp', 'Asks whether the broker has the id already.'],
   },
   backOff: { wait: ['BackOff', 'The call did not take effect, or may safely be made again.'], ...SEND },
   awaitCall: {
@@ -55,6 +55,10 @@ export const STEPS = {
   },
   awaitClaim: {
     wait: ['AwaitClaim', 'It succeeded after the platform was told 504, and is deleted unless the platform uses it.'],
+    ...END_WAIT,
+  },
+  awaitPoll: {
+    wait: ['AwaitPoll', 'The delete failed after its 202, and is taken up again unless the platform polls.'],
     ...END_WAIT,
   },
   awaitDelete: {
@@ -126,5 +130,10 @@ export const ROUTES: { [G in Goal]: Record<StepName<G>, Route> } = {
     poll: via('pollCleanUp'),
     checkCreate: via('checkCreate'),
   },
-  followUp: { unbind: via('unbind'), awaitClaim: via('awaitClaim'), awaitDelete: via('awaitDelete') },
+  followUp: {
+    unbind: via('unbind'),
+    awaitClaim: via('awaitClaim'),
+    awaitPoll: via('awaitPoll'),
+    awaitDelete: via('awaitDelete'),
+  },
 };

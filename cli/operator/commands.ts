@@ -43,6 +43,7 @@ export function addOperatorCommands(program: Command): void {
     '--state creating --watch',
   )
     .option('--state <states>', `one or more of: ${STATES.join(', ')}`, parseStates)
+    .option('--review', 'only what is up for review: outcomes that no platform has heard')
     .option('--broker <name>', 'only at this broker', parseFilled)
     .option('--platform <name>', 'only what this platform owns', parseFilled)
     .option('--organization <org>', 'only in this organization, by guid or name', parseFilled)
@@ -82,7 +83,7 @@ export function addOperatorCommands(program: Command): void {
 
   for (const [action, description, example] of [
     ['abandon', "stop work and let the platform's delete succeed; it stays listed as leaked", 'broker is gone'],
-    ['resolve', 'strike a leak that was removed by hand', 'dropped the database'],
+    ['resolve', 'end a review, or a leak that was dealt with by hand', 'dropped the database'],
   ] as const) {
     byId(command(action, description, `ID --reason "${example}"`))
       .addOption(reason().makeOptionMandatory())

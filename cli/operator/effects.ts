@@ -27,7 +27,8 @@ export const EFFECTS: Record<ResourceAction, Effect> = {
     return `${before.work ? 'Stops the clean-up.' : 'Gives it up.'}${next} ${leak}`;
   },
 
-  resolve(_, after) {
+  resolve(before, after) {
+    if (before.review && !after.review) return 'Ends the review. Nothing is deleted, and its state stays.';
     const struck = 'Strikes the leak, on your word that the broker no longer holds it.';
     if (after.status.is === 'failed') return `${struck} It is listed as failed until its platform deletes it.`;
     return after.bindingsLeft ? `${struck} Any bindings that it still has are deleted at the broker.` : struck;

@@ -27,7 +27,10 @@ export function readImportFile(path: string): Omit<Parsed, 'entries'> & { listed
     throw new CommandError('usage', [...faults.slice(0, NAMED_FAULTS), ...more, 'Nothing was imported.'].join('\n'));
   }
   if (seen.size === 0 && rest.userProvided === 0) throw new CommandError('usage', `${path} holds no ids.`);
-  return { ...rest, listed: [...seen.values()].map(({ instanceId, location }) => ({ instanceId, location })) };
+  return {
+    ...rest,
+    listed: [...seen.values()].map(({ instanceId, location, ready }) => ({ instanceId, location, ready })),
+  };
 }
 
 function read(path: string): string {

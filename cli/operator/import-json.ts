@@ -63,7 +63,12 @@ function entryOf(resource: Json, where: string, included: JsonObject): Entry {
     organization: label(organization),
     organizationName: label(lookUp(included.organizations, organization).name),
   };
-  return { where, instanceId: guid, location };
+  return {
+    where,
+    instanceId: guid,
+    location,
+    ready: objectOf(objectOf(resource).last_operation).state === 'succeeded' || undefined,
+  };
 }
 
 function relatedGuid(relationship: Json | undefined): string | undefined {

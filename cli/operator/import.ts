@@ -1,4 +1,4 @@
-import { isGone, isUnclaimed, type ResourceRecord, running, stateOf } from '../../functions/lifecycle/index.ts';
+import { isGone, type ResourceRecord, running, stateOf } from '../../functions/lifecycle/index.ts';
 import { type ImportOrder, type ImportReport, importAll } from '../../operator/import.ts';
 import { CommandError } from '../errors.ts';
 import { table } from '../layout.ts';
@@ -67,7 +67,6 @@ function whyLeft(record: ResourceRecord, { platform, reassign }: ImportOrder): s
     if (!reassign) return `It belongs to platform ${record.owner}. --reassign changes that.`;
     if (running(record)) return `Platform ${record.owner} has an operation under way. Import it again afterwards.`;
   }
-  if (isUnclaimed(record)) return 'Its create timed out, and it is deleted unless its platform uses it.';
   if (record.status.is === 'ready') return 'The file has this id in another letter case.';
-  return 'It is not ready, and the guard may delete what its create left.';
+  return 'It is not ready. An inventory that has it as ready would adopt it.';
 }

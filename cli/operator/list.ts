@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { STATES, type State } from '../../functions/lifecycle/index.ts';
 import type { Services } from '../../functions/shared/services.ts';
-import { inStates } from '../../operator/records.ts';
+import { inStates, openRecords } from '../../operator/records.ts';
 import { table } from '../layout.ts';
 import { json, print } from '../output.ts';
 import { stopSignal } from '../signals.ts';
@@ -12,6 +12,7 @@ import { locationName, type Summary, stateCell, summaryOf } from './summary.ts';
 
 export interface ListOptions extends CommonOptions {
   state?: State[];
+  review?: boolean;
   platform?: string;
   organization?: string;
   space?: string;
@@ -38,7 +39,10 @@ export function list(options: ListOptions): Promise<void> {
 
 async function read(services: Services, options: ListOptions): Promise<Summary[]> {
   const summaries: Summary[] = [];
-  for await (const record of inStates(services, options.state ?? STATES, options.broker)) {
+  const records = options.review
+    ? await openRecords(services, options.broker)
+    : inStates(services, options.state ?? STATES, options.broker);
+  for await (const record of records) {
     const summary = summaryOf(record);
     if (matches(summary, options)) summaries.push(summary);
   }
@@ -50,6 +54,8 @@ function matches(summary: Summary, options: ListOptions): boolean {
   const is = (wanted: string | undefined, ...values: (string | undefined)[]): boolean =>
     wanted === undefined || values.some((value) => value?.toLowerCase() === wanted.toLowerCase());
   return (
+    (!options.review || summary.review !== undefined) &&
+    (options.state?.includes(summary.state) ?? true) &&
     summary.platform === (options.platform ?? summary.platform) &&
     is(options.organization, summary.organization, summary.organizationName) &&
     is(options.space, summary.space, summary.spaceName) &&
@@ -81,7 +87,7 @@ function redraw(lines: string[], interval: number): void {
 function tableOf(summaries: Summary[]): string[] {
   const now = Date.now();
   const rows = summaries.map((summary) => {
-    const { broker, instanceId, bindingId, state, platform, since, cause } = summary;
+    const { broker, instanceId, bindingId, state, platform, since, cause, review } = summary;
     return [
       broker,
       instanceId,
@@ -90,7 +96,7 @@ function tableOf(summaries: Summary[]): string[] {
       since && relative(since, now),
       platform,
       locationName(summary),
-      cause,
+      review?.description ?? cause,
     ];
   });
   return table(['BROKER', 'INSTANCE', 'BINDING', 'STATE', 'SINCE', 'PLATFORM', 'NAME', 'CAUSE'], rows);

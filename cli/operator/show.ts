@@ -59,6 +59,7 @@ function overview(detail: Detail, now: number): Cell[][] {
     ['Service', detail.serviceId],
     ['Plan', detail.planId],
     ['Leaked', leak && `${relative(leak.at, now)}. ${leak.description}`],
+    ['Up for review', detail.review && `${relative(detail.review.since, now)}. ${detail.review.description}`],
     ['Clean-up', detail.cleanUpCause],
     ['Now', detail.doing],
     ['Next step', next && next.dueAt !== next.givesUpAt ? when(next.dueAt, now) : undefined],

@@ -13,6 +13,7 @@ const OBSTACLES: Record<Obstacle, string> = {
   cleanUps: 'pending clean-up',
   unbinds: 'pending binding clean-up',
   unclaimed: 'unclaimed create',
+  unheard: 'unheard outcome',
   leaks: 'leak',
 };
 
@@ -30,7 +31,7 @@ export function status(options: CommonOptions & { all?: boolean }): Promise<void
   });
 }
 
-function details({ broker, configured, pause, oldest, obstacles }: BrokerStatus, now: number): string[] {
+function details({ broker, configured, pause, oldest, obstacles, review }: BrokerStatus, now: number): string[] {
   const inTheWay = Object.entries(OBSTACLES).flatMap(([kind, words]) => {
     const count = obstacles[kind as Obstacle];
     return count > 0 ? [counted(count, words)] : [];
@@ -41,18 +42,20 @@ function details({ broker, configured, pause, oldest, obstacles }: BrokerStatus,
   const rows: Cell[][] = [
     ['Paused', pause ? { text: `yes, ${pauseWords(pause, now)}`, style: 'red' } : 'no'],
     ['Oldest unfinished', waiting ?? 'none'],
+    ['Up for review', review > 0 ? { text: `${review}, which list --review shows`, style: 'red' } : 'none'],
     ['Safe to point platforms back', safe],
   ];
   return ['', styled('bold', oneLine(broker)) + (configured ? '' : ' (not in the config)'), ...columns(rows, '  ')];
 }
 
-function toJson({ broker, configured, pause, counts, obstacles, oldest }: BrokerStatus): object {
+function toJson({ broker, configured, pause, counts, obstacles, oldest, review }: BrokerStatus): object {
   return {
     broker,
     configured,
     paused: pause !== undefined,
     pause: pause && pauseView(pause),
     counts,
+    review,
     oldest: oldest && { ...summaryOf(oldest.record), since: iso(oldest.since) },
     safeToPointBack: Object.values(obstacles).every((count) => count === 0),
     obstacles,

@@ -2,12 +2,15 @@ import {
   type Cause,
   deadlineOf,
   describeCause,
+  describeReview,
   hasSucceeded,
   leakOf,
   outcomeOf,
   pollCauseOf,
   type ResourceId,
   type ResourceRecord,
+  type Review,
+  reviewOf,
   running,
   type State,
   type Step,
@@ -29,6 +32,7 @@ export interface Summary extends ResourceId, Location {
   since?: string;
   /** Why it is not simply ready or deleted, in the guard's own words. */
   cause?: string;
+  review?: { reason: Review['reason']; since: string; description: string };
   next?: { step: Step['is']; dueAt: string; givesUpAt?: string };
 }
 
@@ -45,6 +49,7 @@ export function summaryOf(record: ResourceRecord): Summary {
   const { broker, instanceId, bindingId, owner, serviceId, planId, location, work } = record;
   const leak = leakOf(record);
   const cause = causeOf(record);
+  const review = reviewOf(record, { now: Date.now() });
   return {
     broker,
     instanceId,
@@ -56,6 +61,7 @@ export function summaryOf(record: ResourceRecord): Summary {
     ...location,
     since: iso(running(record)?.startedAt ?? leak?.at ?? work?.since ?? record.timeline.at(-1)?.at),
     cause: cause && describeCause(cause),
+    review: review && { reason: review.reason, since: iso(review.at), description: describeReview(review) },
     next: work && { step: work.step.is, dueAt: iso(stepDueAt(record)), givesUpAt: iso(deadlineOf(record)) },
   };
 }

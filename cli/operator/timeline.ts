@@ -15,6 +15,8 @@ const WORDS: Record<TimelineEntry['event'], string | ((goal: string, entry: Time
   ended: (goal, { outcome }) => `${goal} ${outcome}`,
   held: 'Held for an operator',
   claimed: 'Claimed by its platform',
+  calledOff: 'Its platform came back, so the delete is called off',
+  relayed: 'An operation from before the guard ended',
   adopted: 'Adopted',
   orphaned: 'Its instance was deleted',
   cleaning: 'Clean-up began',

@@ -24,6 +24,10 @@ export function parseCatalog(text: string): Catalog | undefined {
   return { text: text.replace(/^\uFEFF/, ''), offerings: new Map(offerings) };
 }
 
+export function servesFetches(offering: Offering | undefined, { bindingId }: { bindingId?: string }): boolean {
+  return (bindingId === undefined ? offering?.instancesRetrievable : offering?.bindingsRetrievable) ?? false;
+}
+
 /** The catalog as one platform sees it: the broker's own text, unless plans are hidden or fetches advertised. */
 export function viewOf(catalog: Catalog, view: { plans?: string[]; retrievable: boolean }): string {
   const { plans, retrievable } = view;

@@ -16,9 +16,13 @@ export { answerWaiter, type Waiter, type WaiterResult } from './admission/waitin
 // 4. The worker takes one step toward a goal. The tables are in goals/create.ts, update.ts, delete.ts and clean-up.ts.
 export { afterUnbindPage, holdsUp, unbindFor } from './goals/bindings.ts';
 export { afterCall, beforeCall } from './goals/calls.ts';
+export { beforeFetch } from './goals/credentials.ts';
 export { expire } from './goals/deadlines.ts';
-export { afterAsk, afterCheckCreate, afterFetch, afterLookUp, afterPoll, shouldFetch } from './goals/readings.ts';
-export { claim } from './goals/unclaimed.ts';
+export { afterExpiry, removableAt } from './goals/expiry.ts';
+export { hasLasted } from './goals/gone.ts';
+export { afterLookUp, type LookedUp, mayGiveUpLookUp } from './goals/look-up.ts';
+export { afterAsk, afterCheckCreate, afterFetch, afterPoll, shouldFetch, shouldPoll } from './goals/readings.ts';
+export { noteUse } from './goals/unheard.ts';
 // 6. An operator steps in.
 export { abandon } from './interventions/abandon.ts';
 export type { Decision, Signature } from './interventions/decision.ts';
@@ -26,11 +30,12 @@ export { changeOwner, type Import, importInstance } from './interventions/import
 export { resolve } from './interventions/resolve.ts';
 export { isBackingOff, retry, retryDeletes, retryInBulk } from './interventions/retry.ts';
 // 5. Whose a resource is. origin.ts also lists every path to a DELETE.
-export { mayBeOlder, mayHaveOlderBindings, precautionsFor, showsInstance, takes } from './origin.ts';
+export { FIRST_GENERATION, mayBeOlder, precautionsFor, showsInstance, takes } from './origin.ts';
 export type { Cause, Reason, Sealed } from './record/cause.ts';
-export type { Context, FetchReading, PollReading, Records, Verdict } from './record/context.ts';
+export type { Checked, Context, FetchReading, PollReading, Records, Verdict } from './record/context.ts';
 export { replaceExecution } from './record/edit.ts';
 export type { EndedOperation, FailureHints, Operation, Outcome, Precaution, Told } from './record/operation.ts';
+export { newOperationId } from './record/operation.ts';
 export * from './record/queries.ts';
 export type {
   Creation,
@@ -38,14 +43,15 @@ export type {
   Leftover,
   Origin,
   ResourceRecord,
+  Review,
   Status,
   UnfinishedJob,
   Working,
 } from './record/record.ts';
 export type { TimelineEntry } from './record/timeline.ts';
 export { deadlineOf, isSettling, nextReadAt, overdueAt, pollingUntil, stepDueAt, wakeAt } from './record/timing.ts';
-export type { Execution, Goal, SendingMark, Step, StepName, Work } from './record/work.ts';
+export type { Execution, Goal, Job, Question, SendingMark, Step, StepName, Work } from './record/work.ts';
 
 // 7. All of it in words, for platforms and operators.
 export { describeCause, describeFailure, describeReply, type Reveal } from './words/causes.ts';
-export { describeProgress, describeStep } from './words/progress.ts';
+export { describeProgress, describeReview, describeStep } from './words/progress.ts';

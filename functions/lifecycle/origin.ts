@@ -7,6 +7,9 @@ import type { Evidence, Origin, ResourceRecord } from './record/record.ts';
 
 // Whose a resource is, and whether it may be deleted. No other file changes `origin` or lets a DELETE out.
 
+/** The generation of a table that was never restored. */
+export const FIRST_GENERATION = '';
+
 // The gate
 
 type Condition = (record: ResourceRecord) => boolean;
@@ -28,10 +31,13 @@ const CLEAN_UP_PATHS = {
   instanceDeleted: (record) => record.deleteAskedFor === 'instance',
   /** The owner's DELETE failed or was abandoned, or a create in doubt may land after it. Begun in `goals/follow-up.ts`. */
   platformAskedEarlier: (record) => record.deleteAskedFor === 'resource',
+  /** The owner's DELETE of what is ours failed after a 202 that it never polled. Begun in `goals/unheard.ts`. */
+  unpolledDelete: (record) =>
+    record.status.is === 'unwanted' && isOurs(record) && record.operation?.told.is === 'accepted',
   /** Under `clean-and-retry`, an attempt of our create is in doubt. Begun in `goals/create.ts`. */
-  betweenAttempts: (record) => isRunning(record) && !mayBeOlder(record),
+  betweenAttempts: (record) => isRunning(record) && isOurs(record),
   /** Our create failed, or succeeded too late and was never claimed. Begun in `goals/follow-up.ts`. */
-  failedCreate: (record) => !isRunning(record) && !mayBeOlder(record),
+  failedCreate: (record) => !isRunning(record) && record.status.is !== 'unwanted' && isOurs(record),
 } satisfies Record<string, Condition>;
 
 export type DeletePath = keyof typeof OPERATION_PATHS | keyof typeof CLEAN_UP_PATHS;
@@ -58,53 +64,106 @@ export function mayBeOlder({ origin }: ResourceRecord): boolean {
   return evidenceIn(origin) !== undefined;
 }
 
-export function mayHaveOlderBindings(instance: ResourceRecord | undefined): boolean {
-  return !isKnown(instance) || instance?.origin.is !== 'ours';
+export function isOurs({ origin }: ResourceRecord): boolean {
+  return origin.is === 'ours' || origin.is === 'cleanedUp';
+}
+
+/** The guard has a record of every binding only if it made the instance, or imported them all, in this generation. */
+function mayHaveOlderBindings(instance: ResourceRecord | undefined, generation: string): boolean {
+  if (!instance || !isKnown(instance) || instance.origin.is === 'maybeOlder') return true;
+  return (instance.origin.generation ?? (isOurs(instance) ? FIRST_GENERATION : undefined)) !== generation;
+}
+
+/** Whether the origin must be kept after the rest of the record has expired. */
+export function outlivesRecord(record: ResourceRecord): boolean {
+  return mayBeOlder(record) || record.origin.is === 'cleanedUp';
 }
 
 /** Anyone may PUT an id that is older than the guard, so until that succeeds it gives no right to the id's bindings. */
 export function isProvenOwner(instance: ResourceRecord): boolean {
   const { status, origin } = instance;
-  return status.is === 'ready' || origin.is === 'adopted' || (status.is === 'deleted' && origin.is === 'ours');
+  return status.is === 'ready' || origin.is === 'adopted' || (status.is === 'deleted' && isOurs(instance));
 }
 
 function evidenceIn(origin: Origin | undefined): Evidence | undefined {
-  return origin?.is === 'ours' ? undefined : origin?.evidence;
+  return origin?.is === 'maybeOlder' || origin?.is === 'adopted' ? origin.evidence : undefined;
 }
 
 // How origin changes
 
-/** The origin of a new record. From an earlier life of the id it keeps the evidence. */
+/** The origin of a new record. From an earlier life of the id it keeps the evidence, or that the guard deleted it. */
 export function inheritedOrigin(previous: ResourceRecord | undefined): Origin {
   const evidence = evidenceIn(previous?.origin);
-  return evidence ? { is: 'maybeOlder', evidence } : { is: 'ours' };
+  if (evidence) return { is: 'maybeOlder', evidence };
+  return previous?.origin.is === 'cleanedUp' ? previous.origin : { is: 'ours' };
+}
+
+/** The origin with which a create of something new begins. */
+export function beforeCreate(record: ResourceRecord, { instance }: Records, generation: string): ResourceRecord {
+  const { origin } = record;
+  if (origin.is !== 'ours' && origin.is !== 'cleanedUp') return record;
+  // What the guard deleted before the backup may have been made again after it.
+  const remembered = origin.is === 'cleanedUp' && (origin.generation ?? FIRST_GENERATION) === generation;
+  if (!remembered && record.bindingId !== undefined && mayHaveOlderBindings(instance, generation))
+    return addEvidence(record, 'underOlderInstance');
+  return { ...record, origin: { is: remembered ? 'cleanedUp' : 'ours', generation: generation || undefined } };
 }
 
 export function addEvidence<R extends ResourceRecord>(record: R, evidence: Evidence): R {
-  if (mayBeOlder(record)) return record;
-  return { ...record, origin: { is: record.origin.is === 'adopted' ? 'adopted' : 'maybeOlder', evidence } };
+  const { origin } = record;
+  // That one is only a presumption, which a look-up may lift.
+  if (mayBeOlder(record) && evidenceIn(origin) !== 'underOlderInstance') return record;
+  return { ...record, origin: origin.is === 'adopted' ? { ...origin, evidence } : { is: 'maybeOlder', evidence } };
 }
 
-/** Once the broker has said that the id is gone, whatever was older than the guard is gone too. */
-export function dropEvidence<R extends ResourceRecord>(record: R): R {
-  return { ...record, origin: { is: record.origin.is === 'adopted' ? 'adopted' : 'ours' } };
+/** A look-up found nothing. That lifts the presumption about a binding, and outweighs no other evidence. */
+export function afterFoundAbsent<R extends ResourceRecord>(record: R, generation: string): R {
+  const { origin } = record;
+  if (origin.is !== 'maybeOlder' || origin.evidence !== 'underOlderInstance') return record;
+  return { ...record, origin: { is: 'ours', generation: generation || undefined } };
 }
 
-/** The guard did not make the resource, and now knows that it exists. */
-export function adopt<R extends ResourceRecord>(record: R): R {
-  const origin: Origin = { is: 'adopted', evidence: evidenceIn(record.origin) };
-  return { ...record, origin, status: { is: 'ready' }, creation: undefined, expiresAt: undefined };
+/** The broker has said that the id is gone, so whatever was older than the guard is gone too. */
+export function afterDeleted<R extends ResourceRecord>(record: R): R {
+  const { origin, deleteAskedFor, operation } = record;
+  if (origin.is === 'adopted') return { ...record, origin: { is: 'adopted' } };
+  const asked = deleteAskedFor !== undefined || operation?.kind === 'delete';
+  const generation = origin.is === 'maybeOlder' ? undefined : origin.generation;
+  return { ...record, origin: { is: asked ? 'ours' : 'cleanedUp', generation } };
 }
 
-/** These answers to a PUT may come from a resource that the broker had already. */
+/** The guard did not make the resource, and now knows that it exists. `generation`: all its bindings have records. */
+export function adopt<R extends ResourceRecord>(record: R, generation?: string): R {
+  const origin: Origin = { is: 'adopted', evidence: evidenceIn(record.origin), generation };
+  return { ...record, origin, status: { is: 'ready' }, creation: undefined, review: undefined, expiresAt: undefined };
+}
+
+/** Every binding of this ready instance has a record, in this generation. */
+export function withAllBindings(instance: ResourceRecord, generation: string): ResourceRecord {
+  if (!mayHaveOlderBindings(instance, generation)) return instance;
+  const { origin } = instance;
+  return {
+    ...instance,
+    origin: origin.is === 'maybeOlder' ? { ...origin, is: 'adopted', generation } : { ...origin, generation },
+  };
+}
+
+/** These answers to a PUT say that the broker had the id already. */
 export function metExisting({ status }: Verdict): boolean {
   return status === 200 || status === 409;
 }
 
-/** What the answer to a PUT that reached the broker shows. A 201 undoes nothing: some brokers say it for what they had. */
+/** From the guard's own DELETE until the platform's, such an answer may only mean that the broker remembers the id. */
+export function mayBeRemembered(record: ResourceRecord, verdict: Verdict): boolean {
+  return metExisting(verdict) && record.origin.is === 'cleanedUp' && !isReady(record);
+}
+
+/** What the answer to a PUT shows. A 201 undoes nothing: some brokers say it for what they had. */
 export function weighCreate<R extends ResourceRecord>(record: R, verdict: Verdict): R {
+  if (mayBeRemembered(record, verdict)) return record;
   if (metExisting(verdict)) return addEvidence(record, 'createMetIt');
-  const blind = takes(record, 'lookUp') && verdict.kind !== 'done' && verdict.kind !== 'rejected';
+  // A bind that the first release began carries no presumption, but still the precaution if its look-up showed nothing.
+  const blind = takes(record, 'lookUp') && record.bindingId !== undefined && record.origin.is === 'ours';
   return blind ? addEvidence(record, 'lookUpUnclear') : record;
 }
 
@@ -119,10 +178,12 @@ export function showsInstance({ kind, status }: OsbVerdict<unknown>): boolean {
 export function precautionsFor(
   { record, instance }: Records,
   { resource, adopter }: { resource: ResourceId; adopter: boolean },
-  { bind, mayFetch }: { bind: boolean; mayFetch: boolean },
+  { create, mayFetch, generation }: { create: boolean; mayFetch: boolean; generation: string },
 ): Precaution[] {
+  const bind = create && resource.bindingId !== undefined;
+  const mayMeetOlder = bind ? mayHaveOlderBindings(instance, generation) : create;
   const needed: Record<Precaution, boolean> = {
-    lookUp: bind && mayFetch && !isReady(record) && (!isReady(instance) || mayHaveOlderBindings(instance)),
+    lookUp: mayMeetOlder && mayFetch && !isReady(record),
     adoptInstance: bind && !isReady(instance),
     onlyOwn: resource.bindingId === undefined && !adopter && !isReady(record) && record?.origin.is !== 'adopted',
   };

@@ -1,6 +1,6 @@
 import { textOf } from '../support/json.ts';
 import { hasMalformedCredentials, hasPayload, instanceReply, tidy } from './envelope.ts';
-import { type Answered, isPassing, keep, type Reply, said } from './reply.ts';
+import { type Answered, isGatewayError, isPassing, keep, type Reply, said } from './reply.ts';
 
 /**
  * What a poll showed. `gone` is a 410 and `missing` the broker's own 404. `refused` is an answer of the broker's that
@@ -9,9 +9,15 @@ import { type Answered, isPassing, keep, type Reply, said } from './reply.ts';
 export type PollKind = 'inProgress' | 'succeeded' | 'failed' | 'gone' | 'missing' | 'refused' | 'unclear';
 export type PollReading<Body = string> = Answered<PollKind, Body>;
 
-/** `served` is a 200 that does not prove the resource: an instance on another plan, or a binding without payload. */
-export type FetchKind = 'found' | 'served' | 'absent' | 'unclear';
-export type FetchReading<Body = string> = Answered<FetchKind, Body>;
+/**
+ * `served` is a 200 that does not prove the resource: an instance on another plan, or a binding without payload.
+ * `unanswered` is no answer of the broker's own, and `unclear` any other that it gives.
+ */
+export type FetchKind = 'found' | 'served' | 'absent' | 'unanswered' | 'unclear';
+export type FetchReading<Body = string> = Answered<FetchKind, Body> & {
+  /** The broker may have sent the resource, and that answer did not arrive whole. */
+  mayBeLost?: boolean;
+};
 
 const DESCRIPTION_BYTES = 4000;
 
@@ -48,7 +54,13 @@ function classifyPoll(reply: Reply): PollKind {
 export function readFetch(reply: Reply, subject: { binding: boolean; planId?: string }): FetchReading<string> {
   const { status, json } = reply;
   if (status === 410 || reply.ownNotFound) return said('absent', reply);
-  if (status !== 200 || !json || hasMalformedCredentials(json)) return said('unclear', reply);
+  if (status !== 200 || !json || hasMalformedCredentials(json)) {
+    const mayBeLost = status === undefined ? reply.sent : status === 200 || isGatewayError(reply);
+    const unanswered = status === undefined || isGatewayError(reply) || (isPassing(reply) && !reply.noSuchRoute);
+    // A 200 whose body broke off still shows that the broker has the id.
+    if (reply.partialStatus === 200) return { ...said('unclear', { ...reply, status: 200 }), mayBeLost };
+    return { ...said(unanswered ? 'unanswered' : 'unclear', reply), mayBeLost };
+  }
   const found = subject.binding ? hasPayload(json) : json.plan_id === subject.planId;
   const body = subject.binding ? tidy({ ...json, parameters: undefined }) : instanceReply(json);
   return { kind: found ? 'found' : 'served', status, reply: keep(body) };

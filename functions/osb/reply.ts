@@ -32,6 +32,8 @@ export interface Answered<Kind, Body> {
   instanceUsable?: boolean;
   updateRepeatable?: boolean;
   asyncRequired?: boolean;
+  /** A successful bind's answer has no credentials, nor any other payload. */
+  withoutPayload?: boolean;
   reply?: Body;
   text?: Body;
   operation?: Body;
@@ -67,6 +69,11 @@ export function isPassing(reply: Reply): boolean {
   const { status = 0 } = reply;
   if (status === 404) return !reply.ownNotFound;
   return (status >= 300 && status < 400) || status === 401 || status === 408 || status === 429;
+}
+
+/** What a gateway in front of the broker says when it gets no answer itself. */
+export function isGatewayError({ status, json }: Reply): boolean {
+  return status === 502 || status === 504 || (status === 503 && !json);
 }
 
 /** Only a JSON body is quoted: any other is likely a router's page, which may give the broker's address. */

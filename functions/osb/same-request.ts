@@ -14,6 +14,12 @@ const FIELDS = [
 
 /** Equal for two bodies exactly if they are the same request. Stored fingerprints depend on every byte of it. */
 export function comparableRequest(kind: OperationKind, body: JsonObject): string {
+  // Any field of a PATCH may ask for a change, also one that the spec does not name.
+  return kind === 'update' ? `patch${canonical({ ...body, previous_values: null })}` : listedFields(kind, body);
+}
+
+/** How creates are compared. The first release compared updates in this way too, and its fingerprints must still match. */
+export function listedFields(kind: OperationKind, body: JsonObject): string {
   const values = FIELDS.map((field) => body[field]);
   values.push(objectOf(body.maintenance_info).version, kind === 'update' ? body.context : undefined);
   return (

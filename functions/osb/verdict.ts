@@ -1,6 +1,6 @@
 import { digitsOf, type JsonObject, textOf } from '../support/json.ts';
 import { clip } from '../support/text.ts';
-import { hasMalformedCredentials, instanceReply, tidy } from './envelope.ts';
+import { hasMalformedCredentials, hasPayload, instanceReply, tidy } from './envelope.ts';
 import { type Answered, isPassing, keep, type Reply, said } from './reply.ts';
 import type { OperationKind } from './terms.ts';
 
@@ -24,7 +24,13 @@ export function judge(reply: Reply, subject: Subject): Verdict<string> {
   const json = reply.json ?? {};
   switch (kind) {
     case 'done':
-      return { ...verdict, text: undefined, reply: subject.kind === 'delete' ? undefined : keep(tidy(json)) };
+      if (subject.kind === 'delete') return { ...verdict, text: undefined };
+      return {
+        ...verdict,
+        text: undefined,
+        reply: keep(tidy(json)),
+        withoutPayload: subject.binding && !hasPayload(json),
+      };
     case 'accepted':
       return {
         ...verdict,

@@ -26,6 +26,8 @@ export interface Call<Result> {
   body?: Uint8Array;
   hangUpAt: number;
   fields: LogFields;
+  /** Which 404s are worth a request for the catalog, to tell the broker's from a router's. Default: JSON or empty ones. */
+  check404?: 'none' | 'json' | 'any';
   judge(reply: Reply): Result;
   metrics?(result: Result): Metrics;
 }
@@ -70,12 +72,11 @@ export async function callBroker<Result extends { kind: string }>(
   });
   const endedAt = clock.now();
   const reply = readReply(exchange, endedAt);
-  if (mayBeOwnNotFound(reply)) {
-    reply.ownNotFound = await services.catalogs.answers(
-      broker,
-      forwarded.headers,
-      Math.min(hangUpAt, endedAt + LIMITS.readTimeoutMs),
-    );
+  const own = mayBeOwnNotFound(reply);
+  const { check404 = 'json' } = call;
+  if (reply.status === 404 && (check404 === 'any' || (check404 === 'json' && own))) {
+    const until = Math.min(hangUpAt, endedAt + LIMITS.readTimeoutMs);
+    reply[own ? 'ownNotFound' : 'noSuchRoute'] = await services.catalogs.answers(broker, forwarded.headers, until);
   }
   const result = call.judge(reply);
   const fields = {
@@ -95,12 +96,15 @@ export async function openForwarded({ vault }: Services, record: ResourceRecord)
     : (JSON.parse(text) as Forwarded);
 }
 
+export type WithSealedTexts<Heard> = Omit<Heard, 'reply' | 'text' | 'operation'> &
+  Pick<Answered<string, Sealed>, 'reply' | 'text' | 'operation'>;
+
 /** Seals what a broker said, so that the rules can keep it in the record. */
-export async function sealTexts<Kind>(
+export async function sealTexts<Heard extends Answered<string, string>>(
   { vault }: Services,
   resource: ResourceId,
-  said: Answered<Kind, string>,
-): Promise<Answered<Kind, Sealed>> {
+  said: Heard,
+): Promise<WithSealedTexts<Heard>> {
   const seal = async (text: string | undefined): Promise<Sealed | undefined> =>
     text === undefined ? undefined : vault.seal(resourceKey(resource), text);
   return { ...said, reply: await seal(said.reply), text: await seal(said.text), operation: await seal(said.operation) };

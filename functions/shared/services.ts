@@ -2,8 +2,7 @@ import type { BrokerClient } from '../broker/broker-client.ts';
 import { Catalogs, type KnownCatalogs } from '../catalog/catalogs.ts';
 import { type Broker, type Config, findBroker, policyFor, type SecretRef } from '../config/config.ts';
 import type { Secrets } from '../config/secrets.ts';
-import type { Context, ResourceRecord } from '../lifecycle/index.ts';
-import { governingPlan } from '../lifecycle/index.ts';
+import { type Context, FIRST_GENERATION, governingPlan, type ResourceRecord } from '../lifecycle/index.ts';
 import { CatalogCopies } from '../store/catalog-copy.ts';
 import type { ItemTable } from '../store/item-table.ts';
 import { KeyRing } from '../store/key-ring.ts';
@@ -70,4 +69,8 @@ export function contextFor({ clock }: Services, broker: Broker, planId: string |
 
 export function contextOf(services: Services, record: ResourceRecord): Context {
   return contextFor(services, brokerNamed(services, record.broker), governingPlan(record));
+}
+
+export async function tableGeneration(_: Services): Promise<string> {
+  return FIRST_GENERATION;
 }

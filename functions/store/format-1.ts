@@ -5,11 +5,14 @@ import type {
   Execution,
   Leftover,
   Outcome,
+  Question,
   Reason,
+  Review,
   Sealed,
   Status,
   Step,
   TimelineEntry,
+  Told,
   UnfinishedJob,
 } from '../lifecycle/index.ts';
 import type { Location } from '../osb/location.ts';
@@ -32,9 +35,10 @@ export interface StoredRecord extends ResourceId {
   overtakenUntil?: number;
   execution?: Execution;
   expiresAt?: number;
+  review?: Review;
 
-  // `status`
-  standing: Status['is'];
+  // `status`. What is `unwanted` is stored as ready with a leftover, which the first release lists and never deletes.
+  standing: Exclude<Status['is'], 'unwanted'>;
   unclaimedAt?: number;
   leftover?: Leftover;
   leak?: { at: number; reason: Reason; released?: boolean; cause?: Cause };
@@ -44,6 +48,8 @@ export interface StoredRecord extends ResourceId {
   adopted?: boolean;
   older?: boolean;
   evidence?: Evidence;
+  cleanedUp?: boolean;
+  generation?: string;
 
   // `deleteAskedFor`
   deleteAsked?: boolean;
@@ -91,6 +97,7 @@ export interface StoredOperation {
   answerBy?: number;
   lapsed?: boolean;
   promised?: boolean;
+  told?: Extract<Told, { at: number }>;
 
   // While it runs.
   request?: Sealed;
@@ -122,7 +129,11 @@ export interface StoredWork {
 
   // `step`, and the fields of each kind of step.
   step: Step['is'];
+  unansweredLookUps?: number;
   mayBeAccepted?: boolean;
+  about?: Question;
+  unconfirmed?: boolean;
+  unheardFetches?: number;
   pollUntil?: number;
   brokerOperation?: Sealed;
   refusedPolls?: number;

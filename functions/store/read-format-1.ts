@@ -14,7 +14,8 @@ import type { StoredGoal, StoredOperation, StoredRecord, StoredWork } from './fo
 
 /** Fields that both shapes have pass through as they are. So do those that a later version has added. */
 export function fromStored(stored: StoredRecord): ResourceRecord {
-  const { format, standing, unclaimedAt, leftover, leak, resolvedAt, adopted, older, evidence, ...others } = stored;
+  const { format, standing, unclaimedAt, leftover, leak, resolvedAt, ...rest } = stored;
+  const { adopted, older, evidence, cleanedUp, generation, ...others } = rest;
   const { place, deleteAsked, orphaned, operation, earlier, work, call, quietUntil, unfinished, stray, ...same } =
     others;
   return {
@@ -40,7 +41,7 @@ function statusOf({ standing: is, unclaimedAt, leftover, leak, resolvedAt, timel
     case 'unknown':
       return { is, leftover };
     case 'ready':
-      return { is, unclaimedAt };
+      return leftover ? { is: 'unwanted', leftover } : { is, unclaimedAt };
     case 'failed':
     case 'deleted': {
       // The first release kept an operator's `resolve` only in the timeline.
@@ -54,13 +55,13 @@ function statusOf({ standing: is, unclaimedAt, leftover, leak, resolvedAt, timel
   }
 }
 
-function originOf({ adopted, older, evidence = 'unrecorded' }: StoredRecord): Origin {
-  if (adopted) return { is: 'adopted', evidence: older ? evidence : undefined };
-  return older ? { is: 'maybeOlder', evidence } : { is: 'ours' };
+function originOf({ adopted, older, evidence = 'unrecorded', cleanedUp, generation }: StoredRecord): Origin {
+  if (adopted) return { is: 'adopted', evidence: older ? evidence : undefined, generation };
+  return older ? { is: 'maybeOlder', evidence } : { is: cleanedUp ? 'cleanedUp' : 'ours', generation };
 }
 
 function operationOf(stored: StoredOperation): Operation {
-  const { parentId, lookFirst, adoptsInstance, onlyOwn, answerBy, lapsed, promised, outcome, ...others } = stored;
+  const { parentId, lookFirst, adoptsInstance, onlyOwn, answerBy, lapsed, promised, told, outcome, ...others } = stored;
   const { request, retrievable, maximumPollingMs, retryUntil, acceptedAt, doubted, retried, ...same } = others;
   const precautions: Precaution[] = [];
   if (lookFirst) precautions.push('lookUp');
@@ -70,32 +71,38 @@ function operationOf(stored: StoredOperation): Operation {
   return outcome ? { ...same, ...mapped, is: 'ended', outcome } : { ...others, ...mapped, is: 'running' };
 }
 
-function toldOf({ promised, lapsed, answerBy }: StoredOperation): Told {
-  if (promised) return { is: 'accepted' };
+function toldOf({ kind, startedAt, told, promised, lapsed, answerBy }: StoredOperation): Told {
+  // The first release keeps only `promised` up to date, and notes no polls. So what it has touched counts as polled.
+  if (told && kind === 'delete' && !promised) return { is: 'outcome', at: told.at };
+  if (told && (told.is !== 'outcome' || !promised)) return told;
+  if (promised) return { is: 'attending', at: startedAt };
   return lapsed && answerBy !== undefined ? { is: 'timeout', answerBy } : { is: 'nothing', answerBy };
 }
 
 function workOf(stored: StoredWork): Work {
-  const { goal, turn, step, mayBeAccepted, pollUntil, brokerOperation, refusedPolls, pollCause, cursor, ...same } =
-    stored;
+  const { goal, turn, step, mayBeAccepted, pollUntil, brokerOperation, refusedPolls, pollCause, ...others } = stored;
+  const { cursor, unansweredLookUps, about, unconfirmed, unheardFetches, ...same } = others;
   // Whoever stored it gave the goal only a step that it may have.
   return { ...same, goal: goalOf(goal), step: stepOf(stored), stepId: turn } as Work;
 }
 
 function stepOf({ step: is, pollUntil: until = 0, ...stored }: StoredWork): Step {
   switch (is) {
+    case 'lookUp':
+      return { is, unanswered: stored.unansweredLookUps };
     case 'ask':
-      return { is, pollFirst: stored.mayBeAccepted === true };
+      return { is, about: stored.about ?? (stored.mayBeAccepted ? 'lost202' : 'silentCall') };
     case 'poll':
       return {
         is,
+        job: stored.unconfirmed ? 'unconfirmed' : 'confirmed',
         until,
         brokerOperation: stored.brokerOperation,
         refusals: stored.refusedPolls,
         cause: stored.pollCause,
       };
     case 'fetch':
-      return { is, until };
+      return { is, until, unheard: stored.unheardFetches };
     case 'unbind':
       return { is, cursor: stored.cursor };
     default:

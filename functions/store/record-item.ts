@@ -1,4 +1,4 @@
-import { bodiesOf, isOpen, overdueAt, type ResourceRecord, stateOf } from '../lifecycle/index.ts';
+import { bodiesOf, isOpen, overdueAt, type ResourceRecord, removableAt, stateOf } from '../lifecycle/index.ts';
 import { bodyList } from './bodies.ts';
 import { expectFormat } from './expect-format.ts';
 import type { StoredRecord } from './format-1.ts';
@@ -13,6 +13,7 @@ export function toItem(record: ResourceRecord): Item {
   const state = stateOf(record);
   const open = isOpen(state);
   const overdue = overdueAt(record);
+  const removable = removableAt(record);
   return {
     ...key,
     version: record.version,
@@ -20,9 +21,9 @@ export function toItem(record: ResourceRecord): Item {
     bodies: bodyList(bodiesOf(record)),
     dueShard: overdue === undefined ? undefined : dueShard(key),
     overdueAt: overdue,
-    openState: open ? state : undefined,
-    openSince: open ? (record.operation?.startedAt ?? 0) : undefined,
-    expiresAtSeconds: record.expiresAt === undefined ? undefined : Math.ceil(record.expiresAt / 1000),
+    openState: open ? state : record.review && 'review',
+    openSince: open ? (record.operation?.startedAt ?? 0) : record.review?.at,
+    expiresAtSeconds: removable && Math.ceil(removable / 1000),
   };
 }
 

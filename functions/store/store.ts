@@ -1,4 +1,5 @@
 import {
+  afterExpiry,
   bodiesOf,
   isEvidenceOnly,
   type OpenState,
@@ -83,8 +84,8 @@ export class Store {
     return everyItem((cursor) => this.table.queryIndex({ index: 'due', partition: shard, upTo: now, cursor }));
   }
 
-  /** Through an index, oldest operation first. */
-  async *inState(state: OpenState): AsyncGenerator<ResourceId & { since: number }> {
+  /** Through an index, oldest operation first. Under `review` is what has one and is in no open state. */
+  async *inState(state: OpenState | 'review'): AsyncGenerator<ResourceId & { since: number }> {
     for await (const item of everyItem((cursor) =>
       this.table.queryIndex({ index: 'open', partition: state, cursor }),
     )) {
@@ -117,6 +118,6 @@ export class Store {
   /** DynamoDB serves expired items for days. */
   private live(item: Item | undefined): ResourceRecord | undefined {
     const record = item && fromItem(item);
-    return record?.expiresAt !== undefined && record.expiresAt <= this.clock.now() ? undefined : record;
+    return record && afterExpiry(record, this.clock.now());
   }
 }

@@ -1,4 +1,13 @@
-import type { Operation, Origin, ResourceRecord, SendingMark, Status, Step, Work } from '../lifecycle/index.ts';
+import {
+  isOwedOutcome,
+  type Operation,
+  type Origin,
+  type ResourceRecord,
+  type SendingMark,
+  type Status,
+  type Step,
+  type Work,
+} from '../lifecycle/index.ts';
 import type { StoredOperation, StoredRecord, StoredWork } from './format-1.ts';
 
 /** The reverse of `fromStored`. A flag that is not set is left out. */
@@ -29,7 +38,7 @@ function statusFields(
 ): Pick<StoredRecord, 'standing' | 'unclaimedAt' | 'leftover' | 'leak' | 'resolvedAt'> {
   if (status.is !== 'leaked') {
     const { is, ...fields } = status;
-    return { standing: is, ...fields };
+    return { standing: is === 'unwanted' ? 'ready' : is, ...fields };
   }
   const { atPlatform, ...leak } = status.leak;
   return {
@@ -39,10 +48,12 @@ function statusFields(
   };
 }
 
-function originFields(origin: Origin): Pick<StoredRecord, 'adopted' | 'older' | 'evidence'> {
-  if (origin.is === 'ours') return {};
-  const { evidence } = origin;
-  return { adopted: origin.is === 'adopted' || undefined, older: evidence !== undefined || undefined, evidence };
+function originFields(
+  origin: Origin,
+): Pick<StoredRecord, 'adopted' | 'older' | 'evidence' | 'cleanedUp' | 'generation'> {
+  const { is, ...fields } = origin;
+  const older = ('evidence' in origin && origin.evidence !== undefined) || undefined;
+  return { adopted: is === 'adopted' || undefined, cleanedUp: is === 'cleanedUp' || undefined, older, ...fields };
 }
 
 function storedOperation(operation: Operation): StoredOperation {
@@ -58,7 +69,8 @@ function storedOperation(operation: Operation): StoredOperation {
     onlyOwn: precautions.includes('onlyOwn') || undefined,
     answerBy: 'answerBy' in told ? told.answerBy : undefined,
     lapsed: told.is === 'timeout' || undefined,
-    promised: (told.is === 'accepted' && operation.kind === 'delete') || undefined,
+    promised: (isOwedOutcome(operation) && operation.kind === 'delete') || undefined,
+    told: 'at' in told ? told : undefined,
   };
 }
 
@@ -68,17 +80,20 @@ function storedWork({ goal, step, stepId, ...same }: Work): StoredWork {
 
 function stepFields(step: Step): Partial<StoredWork> {
   switch (step.is) {
+    case 'lookUp':
+      return { unansweredLookUps: step.unanswered };
     case 'ask':
-      return { mayBeAccepted: step.pollFirst || undefined };
+      return { about: step.about, mayBeAccepted: step.about === 'lost202' || step.about === 'broken202' || undefined };
     case 'poll':
       return {
+        unconfirmed: step.job === 'unconfirmed' || undefined,
         pollUntil: step.until,
         brokerOperation: step.brokerOperation,
         refusedPolls: step.refusals,
         pollCause: step.cause,
       };
     case 'fetch':
-      return { pollUntil: step.until };
+      return { pollUntil: step.until, unheardFetches: step.unheard };
     case 'unbind':
       return { cursor: step.cursor };
     default:

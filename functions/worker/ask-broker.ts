@@ -1,3 +1,4 @@
+import { servesFetches } from '../catalog/catalog.ts';
 import { readTimeoutMs } from '../config/config.ts';
 import {
   afterAsk,
@@ -5,17 +6,24 @@ import {
   afterFetch,
   afterLookUp,
   afterPoll,
+  beforeFetch,
+  type Checked,
   type FetchReading,
+  hasLasted,
+  type LookedUp,
+  mayGiveUpLookUp,
   type PollReading,
   type ResourceRecord,
   type Sealed,
   shouldFetch,
+  shouldPoll,
+  type Working,
 } from '../lifecycle/index.ts';
 import { readFetch, readPoll } from '../osb/reading.ts';
 import type { Answered, Reply } from '../osb/reply.ts';
-import { callBroker, openForwarded, sealTexts } from '../shared/broker-calls.ts';
+import { callBroker, openForwarded, sealTexts, type WithSealedTexts } from '../shared/broker-calls.ts';
 import { fieldsOf } from '../shared/log-fields.ts';
-import { contextOf } from '../shared/services.ts';
+import { contextOf, tableGeneration } from '../shared/services.ts';
 import { resourceKey } from '../store/keys.ts';
 import { adoptInstanceOf } from './adopt-instance.ts';
 import type { CurrentStep } from './current-step.ts';
@@ -27,24 +35,53 @@ type Decided = Promise<ResourceRecord | undefined>;
 export async function poll(step: CurrentStep): Decided {
   const polling = step.record.work.step;
   const reading = await pollBroker(step, polling.is === 'poll' ? polling.brokerOperation : undefined);
-  return step.apply((record, context) => afterPoll(record, reading, context));
+  const checked = reading.kind === 'missing' ? await checkMissing(step) : {};
+  return step.apply((record, context) => afterPoll(record, { ...reading, ...checked }, context));
 }
 
-export async function fetchBinding(step: CurrentStep): Decided {
+export async function fetchBinding(before: CurrentStep): Decided {
+  const { step, record } = await before.applyAndGoOn(beforeFetch);
+  if (!step) return record;
   const reading = await fetchResource(step);
   return step.apply((record, context) => afterFetch(record, reading, context));
 }
 
 export async function ask(step: CurrentStep): Decided {
-  const asking = step.record.work.step;
-  const poll = asking.is === 'ask' && asking.pollFirst ? await pollBroker(step, undefined) : undefined;
+  const poll = shouldPoll(step.record) ? await pollBroker(step, undefined) : undefined;
   const fetch = shouldFetch(step.record, poll) ? await fetchResource(step) : undefined;
   return step.apply((record, context) => afterAsk(record, { poll, fetch }, context));
 }
 
 export async function lookUp(step: CurrentStep): Decided {
-  const reading = await fetchResource(step);
-  return step.apply((record, context, { instance }) => afterLookUp(record, instance, reading, context));
+  const looked = await fetchBeforeCreate(step);
+  return step.apply((record, context, { instance }) => afterLookUp(record, { ...looked, instance }, context));
+}
+
+export async function fetchBeforeCreate(step: CurrentStep): Promise<LookedUp> {
+  const { services, broker, record } = step;
+  const [reading, generation] = await Promise.all([fetchResource(step), tableGeneration(services)]);
+  if (reading.kind !== 'unanswered' || reading.status === 404 || !mayGiveUpLookUp(record))
+    return { reading, generation };
+  const { headers } = await openForwarded(services, record);
+  const hangUpAt = services.clock.now() + readTimeoutMs(broker.policy);
+  return { reading, generation, brokerIsUp: await services.catalogs.answers(broker, headers, hangUpAt) };
+}
+
+/** Fetches the resource if a 404 to its delete is about to count as "gone", unless the catalog offers no such fetch. */
+export async function checkMissing(step: CurrentStep, hangUpAt?: number): Promise<Checked> {
+  const { services, broker, record } = step;
+  const deleting = record.work.goal === 'delete' || record.work.goal === 'cleanUp';
+  if (!deleting || !hasLasted(record, contextOf(services, record))) return {};
+  const offering = (await services.catalogs.stored(broker))?.offerings.get(step.ids().service_id ?? '');
+  if (offering && !servesFetches(offering, record)) return {};
+  const { kind, status } = await read(
+    step,
+    'fetch',
+    undefined,
+    (reply) => readFetch(reply, subjectOf(record)),
+    hangUpAt,
+  );
+  return { fetched: { kind, status } };
 }
 
 export async function checkCreate(step: CurrentStep): Decided {
@@ -59,18 +96,28 @@ async function pollBroker(step: CurrentStep, brokerOperation: Sealed | undefined
 
 async function fetchResource(step: CurrentStep): Promise<FetchReading> {
   const { services, record } = step;
-  const subject = { binding: record.bindingId !== undefined, planId: record.operation?.planId };
-  const reading = await read(step, 'fetch', undefined, (reply) => readFetch(reply, subject));
+  const reading = await read(step, 'fetch', undefined, (reply) => readFetch(reply, subjectOf(record)));
   if (reading.status === 200) await adoptInstanceOf(services, record);
   return reading;
 }
 
-async function read<Kind extends string>(
+/** Every new instance's look-up gets a 404, and needs no check: it is sent whoever said that. */
+function check404For({ work, bindingId }: Working, action: 'poll' | 'fetch'): 'none' | 'json' | 'any' {
+  if (action === 'poll') return 'json';
+  return work.step.is === 'lookUp' && bindingId === undefined ? 'none' : 'any';
+}
+
+function subjectOf({ bindingId, operation }: ResourceRecord): { binding: boolean; planId?: string } {
+  return { binding: bindingId !== undefined, planId: operation?.planId };
+}
+
+async function read<Heard extends Answered<string, string>>(
   step: CurrentStep,
   action: 'poll' | 'fetch',
   operation: string | undefined,
-  judge: (reply: Reply) => Answered<Kind, string>,
-): Promise<Answered<Kind, Sealed>> {
+  judge: (reply: Reply) => Heard,
+  hangUpAt = Number.POSITIVE_INFINITY,
+): Promise<WithSealedTexts<Heard>> {
   const { services, broker, record } = step;
   const { headers } = await openForwarded(services, record);
   const { now, policy } = contextOf(services, record);
@@ -80,8 +127,9 @@ async function read<Kind extends string>(
     action,
     query: { ...step.ids(), operation },
     forwarded: { headers, query: [] },
-    hangUpAt: now + readTimeoutMs(policy),
+    hangUpAt: Math.min(hangUpAt, now + readTimeoutMs(policy)),
     fields: fieldsOf(record),
+    check404: check404For(record, action),
     judge,
   });
   return sealTexts(services, record, said);

@@ -1,7 +1,7 @@
 import type { Broker } from '../config/config.ts';
-import type { Context, ResourceRecord, Working } from '../lifecycle/index.ts';
+import { type Context, isWorking, type ResourceRecord, type Working } from '../lifecycle/index.ts';
 import { brokerNamed, contextOf, type Services } from '../shared/services.ts';
-import { updateRecord } from '../shared/update-record.ts';
+import { type Choice, decideAndStore } from '../shared/update-record.ts';
 import type { Snapshot } from '../store/store.ts';
 
 type Rule = (record: ResourceRecord, context: Context, read: Snapshot) => ResourceRecord;
@@ -18,19 +18,29 @@ export class CurrentStep {
     this.broker = brokerNamed(services, record.broker);
   }
 
-  /** The fence: applies the rule only while this execution has the record and nobody else has taken this step. */
-  apply(rule: Rule): Promise<ResourceRecord | undefined> {
+  async apply(rule: Rule): Promise<ResourceRecord | undefined> {
+    return (await this.applyAndGoOn(rule)).record;
+  }
+
+  /**
+   * The fence: applies the rule only while this execution has the record and nobody else has taken this step. If it
+   * did, also gives the step as it now stands.
+   */
+  async applyAndGoOn(rule: Rule): Promise<{ record?: ResourceRecord; step?: CurrentStep }> {
     const { services, record } = this;
     const isMine = (current: ResourceRecord): boolean =>
       current.execution?.name === record.execution?.name &&
       current.work?.stepId === record.work.stepId &&
       current.call?.id === record.call?.id;
-    return updateRecord(
-      services,
-      record,
-      (current, read) => (current && isMine(current) ? rule(current, contextOf(services, current), read) : current),
-      this.read,
-    );
+    const decide = (read: Snapshot): Choice<boolean> => {
+      const current = read.record;
+      if (!current || !isMine(current)) return { result: false };
+      return { store: rule(current, contextOf(services, current), read), result: true };
+    };
+    const { result: applied, read } = await decideAndStore(services, record, decide, this.read);
+    const after = read.record;
+    const step = applied && isWorking(after) ? new CurrentStep(services, { ...this.read, ...read }, after) : undefined;
+    return { record: after, step };
   }
 
   /** The ids that the spec wants on polls, fetches and deletes. */

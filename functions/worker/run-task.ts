@@ -6,6 +6,7 @@ import {
   pollingUntil,
   type ResourceRecord,
   replaceExecution,
+  type Working,
   wakeAt,
 } from '../lifecycle/index.ts';
 import type { Run, TaskEvent } from '../shared/executions.ts';
@@ -73,7 +74,7 @@ async function perform(
   if (!isWorking(record) || record.execution?.name !== run.execution) return record;
   const step = new CurrentStep(services, read, record);
   const context = contextOf(services, record);
-  const ready = !record.call && taskFor(record.work) === task && context.now >= (wakeAt(record) ?? 0);
+  const ready = !record.call && takesStep(task, record) && context.now >= (wakeAt(record) ?? 0);
   const take = async (): Promise<ResourceRecord | undefined> =>
     ready && task !== 'expire' ? TASKS[task](step) : record;
   if (expire(record, context) === record) return take();
@@ -83,6 +84,10 @@ async function perform(
     reportError(services.telemetry, error, fieldsOf(record));
     return step.apply(expire);
   });
+}
+
+function takesStep(task: Task, { work, bindingId }: Working): boolean {
+  return taskFor(work) === task || (task === 'send' && work.step.is === 'lookUp' && bindingId === undefined);
 }
 
 async function readWhenDue(services: Services, task: Task, run: Run): Promise<Snapshot> {

@@ -1,6 +1,8 @@
 import {
   afterCall,
+  afterLookUp,
   beforeCall,
+  type Checked,
   holdsUp,
   isGone,
   isKnown,
@@ -19,6 +21,7 @@ import { snapshotOf, updateRecord } from '../shared/update-record.ts';
 import { instanceOf, resourceKey } from '../store/keys.ts';
 import type { Metrics } from '../telemetry/telemetry.ts';
 import { adoptInstanceOf } from './adopt-instance.ts';
+import { checkMissing, fetchBeforeCreate } from './ask-broker.ts';
 import type { CurrentStep } from './current-step.ts';
 
 const VERDICT_METRICS: Record<VerdictKind, keyof Metrics> = {
@@ -34,7 +37,12 @@ const VERDICT_METRICS: Record<VerdictKind, keyof Metrics> = {
 /** How long a worker tries to store a verdict. One that is lost makes the call silent, which is safe but slow. */
 const RECORD_FOR_MS = 20_000;
 
-/** The only place from which a changing call goes to a broker, and only under a sending mark. */
+const QUICK_LOOK_UP_MS = 2000;
+
+/**
+ * The only place from which a changing call goes to a broker, and only under a sending mark. It takes a provision's
+ * look-up along, which saves every new instance a write.
+ */
 export async function send(step: CurrentStep): Promise<ResourceRecord | undefined> {
   const { services, record, broker } = step;
   const { work } = record;
@@ -46,10 +54,15 @@ export async function send(step: CurrentStep): Promise<ResourceRecord | undefine
     work.goal === 'delete' && record.bindingId === undefined ? someBindings(step) : [],
   ]);
 
+  const startedAt = services.clock.now();
+  const looked = work.step.is === 'lookUp' ? await fetchBeforeCreate(step) : undefined;
   const markId = services.clock.newId();
-  const marked = await step.apply((current, context, { paused = false, instance }) =>
-    beforeCall(current, { paused, instance, bindings }, markId, context),
-  );
+  const marked = await step.apply((found, context, { paused = false, instance }) => {
+    const current = looked ? afterLookUp(found, looked, context) : found;
+    // After a slow look-up the pause must be read again, and the task may lack the time for a whole call.
+    if (looked && (current.work?.step.is !== 'send' || context.now > startedAt + QUICK_LOOK_UP_MS)) return current;
+    return beforeCall(current, { paused, instance, bindings }, markId, context);
+  });
   if (marked?.call?.id !== markId) return marked;
 
   const { call } = marked;
@@ -65,7 +78,8 @@ export async function send(step: CurrentStep): Promise<ResourceRecord | undefine
     judge: (reply) => judge(reply, { kind, binding: record.bindingId !== undefined }),
     metrics: (result) => ({ [VERDICT_METRICS[result.kind]]: 1, ...effort(marked) }),
   });
-  return recordVerdict(step, marked, call, verdict);
+  const checked = verdict.kind === 'missing' ? await checkMissing(step, call.until) : {};
+  return recordVerdict(step, marked, call, { ...verdict, ...checked });
 }
 
 /** The holder of the mark may do this even if its execution has been replaced. */
@@ -73,7 +87,7 @@ async function recordVerdict(
   { services, read }: CurrentStep,
   marked: ResourceRecord,
   call: SendingMark,
-  verdict: Verdict<string>,
+  verdict: Verdict<string> & Checked,
 ): Promise<ResourceRecord | undefined> {
   const { clock } = services;
   const giveUpAt = clock.now() + RECORD_FOR_MS;

@@ -1,4 +1,4 @@
-import { afterUnbindPage, isGone, type ResourceRecord, unbindFor } from '../lifecycle/index.ts';
+import { afterUnbindPage, isGone, newOperationId, type ResourceRecord, unbindFor } from '../lifecycle/index.ts';
 import { openForwarded } from '../shared/broker-calls.ts';
 import { contextOf } from '../shared/services.ts';
 import { updateRecord } from '../shared/update-record.ts';
@@ -19,7 +19,7 @@ export async function unbind(step: CurrentStep): Promise<ResourceRecord | undefi
 
   const follow = async (binding: ResourceRecord): Promise<void> => {
     const forwarded = await services.vault.seal(resourceKey(binding), JSON.stringify({ headers, query: [] }));
-    const ids = { id: services.clock.newId(), forwarded };
+    const ids = { id: newOperationId(services.clock.newId()), forwarded };
     // The instance is read again with each binding: a worker that stalled must not meet those of its id's next life.
     await updateRecord(services, binding, (current, { instance }) =>
       current && instance?.work?.stepId === work.stepId && instance.execution?.name === record.execution?.name

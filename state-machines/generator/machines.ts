@@ -20,8 +20,8 @@ export const MACHINES: Record<'create' | 'update' | 'delete', Machine> = {
   create: {
     comment: 'Provisions an instance or makes a binding, and removes whatever a failed attempt may have left.',
     goals: ['create', 'cleanUp', 'followUp'],
-    // Bindings are removed only after a delete of their instance.
-    without: ['unbind'],
+    // These follow only a delete.
+    without: ['unbind', 'awaitPoll'],
     after: {
       send: {
         succeeded: 'done',
@@ -88,6 +88,7 @@ export const MACHINES: Record<'create' | 'update' | 'delete', Machine> = {
         checkCreate: '410 during a create',
         unbind: 'bindings left',
         cleanUp: 'gone, not final',
+        awaitPoll: 'failed, never polled',
         failed: 'rejected',
       },
       ask: { poll: 'in progress', backOff: 'in doubt', send: null },
@@ -111,7 +112,7 @@ export const MACHINES: Record<'create' | 'update' | 'delete', Machine> = {
       pollCleanUp: { succeeded: null, pollCleanUp: null, cleanUp: null, checkCreate: null, failed: null },
       askCleanUp: { pollCleanUp: null, cleanUp: null },
       checkCreate: { backOff: 'still creating', cleanUp: null, failed: null, succeeded: null },
-      expire: { cleanUp: null, failed: null },
+      expire: { cleanUp: 'still not polled', failed: null },
     },
   },
 };

@@ -46,7 +46,7 @@ describe('an import file', () => {
     expect([listed.length, userProvided, warnings]).toEqual([2, 1, []]);
     expect(listed[0]).toEqual({
       instanceId: '0b7e4a52-6c1d-4f0e-9a33-5d2f8c91e7a4',
-      place: {
+      location: {
         name: 'orders {"db"}',
         space: 'space-1',
         spaceName: 'dev',

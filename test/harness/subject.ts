@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { expect } from 'vitest';
 import type { Context, Decision, ResourceRecord, Signature } from '../../functions/lifecycle/index.ts';
 import { importInstance, type State } from '../../functions/lifecycle/index.ts';
-import { contextOf } from '../../functions/shared/services.ts';
+import { brokerNamed, contextFor, contextOf } from '../../functions/shared/services.ts';
 import { updateRecord } from '../../functions/shared/update-record.ts';
 import type { ResourceId } from '../../local/demo-broker/call.ts';
 import { PLAN_ID, SERVICE_ID } from '../../local/demo-broker/catalog.ts';
@@ -168,9 +168,12 @@ export class Subject {
   /** Puts it at the broker and imports it. */
   async import() {
     const { resource } = this;
+    const { services } = this.scene.guard;
     const found = { resource, platform: this.platform.login.username, serviceId: SERVICE_ID, planId: PLAN_ID };
     this.broker.seed(this.id);
-    await this.#apply((record) => importInstance(record, found, BY, Date.now()));
+    await this.#apply((record) =>
+      importInstance(record, found, BY, contextFor(services, brokerNamed(services, resource.broker), PLAN_ID)),
+    );
   }
 
   #apply(decide: (record: ResourceRecord | undefined) => Decision) {

@@ -1,11 +1,18 @@
 import { LIMITS } from '../../config/limits.ts';
-import { denyFetch, isReady, type Refusal, type ResourceRecord, type Sealed } from '../../lifecycle/index.ts';
+import {
+  denyAccess,
+  denyFetch,
+  isReady,
+  type Refusal,
+  type ResourceRecord,
+  type Sealed,
+} from '../../lifecycle/index.ts';
 import { hasMalformedCredentials, overlay, tidy } from '../../osb/envelope.ts';
 import type { Reply } from '../../osb/reply.ts';
 import type { Services } from '../../shared/services.ts';
 import { resourceKey } from '../../store/keys.ts';
 import { type JsonObject, parseObject } from '../../support/json.ts';
-import { claimIfUnclaimed } from './claim.ts';
+import { noteUseOf } from './note-use.ts';
 import { passThrough } from './pass-through.ts';
 import { callerOf, type ResourceRequest } from './request.ts';
 
@@ -13,9 +20,11 @@ export type Fetched = { refusal: Refusal } | { body: JsonObject } | { reply: Rep
 
 export async function fetchResource(services: Services, request: ResourceRequest): Promise<Fetched> {
   const read = await services.store.read(request.resource);
-  const refusal = denyFetch(read, callerOf(request));
+  const caller = callerOf(request);
+  if (!denyAccess(read, caller, false) && (await noteUseOf(services, read.record)))
+    return fetchResource(services, request);
+  const refusal = denyFetch(read, caller);
   if (refusal) return { refusal };
-  if (await claimIfUnclaimed(services, read.record)) return fetchResource(services, request);
 
   const record = isReady(read.record) ? read.record : undefined;
   const ids = { serviceId: request.serviceId ?? record?.serviceId, planId: request.planId ?? record?.planId };

@@ -2,6 +2,7 @@ import {
   admitPoll,
   describeFailure,
   describeProgress,
+  describeStep,
   type Operation,
   pollCauseOf,
   type Records,
@@ -28,6 +29,8 @@ export interface Progress {
 
 export type Polled = { refusal: Refusal } | { progress: Progress } | { reply: Reply };
 
+const LOST =
+  'The guard has no record of this operation, as after a restore from an earlier backup. The resource may or may not have changed.';
 const STATES: Partial<Record<PollReading['kind'], Progress['state']>> = { succeeded: 'succeeded', failed: 'failed' };
 
 export async function lastOperation(
@@ -52,10 +55,11 @@ async function answerPoll(
   const { result: source, read } = await decideAndStore(services, request.resource, (read) => {
     const context = contextFor(services, request.broker, read.record?.planId);
     const source = admitPoll(read, callerOf(request), operationId, context);
-    return { store: source.is === 'record' ? source.record : undefined, result: source };
+    return { store: 'record' in source ? source.record : undefined, result: source };
   });
   if (source.is === 'refusal') return { refusal: source.refusal };
   if (source.is === 'record') return { progress: await progressOf(services, source.record, source.operation) };
+  if (source.is === 'lost') return { progress: { state: 'failed', description: LOST } };
   return askBroker(services, request, read, operationId, source.is);
 }
 
@@ -63,6 +67,9 @@ async function progressOf(services: Services, record: ResourceRecord, operation:
   const { description, firstCause, lastCause, kind } = operation;
   const texts = [description, firstCause?.text, lastCause?.text, pollCauseOf(record)?.text];
   const reveal = await services.vault.reveal(resourceKey(record), texts);
+  // The poll has called off a delete that was taken up, but the broker already has a DELETE that may yet succeed.
+  if (record.status.is === 'unwanted' && operation === record.operation)
+    return { state: 'in progress', description: `${describeStep(record, services.clock.now())}.` };
   if (operation.is === 'ended') {
     const { outcome } = operation;
     if (outcome.state === 'succeeded') return { state: 'succeeded', description: description && reveal(description) };
@@ -79,7 +86,7 @@ async function progressOf(services: Services, record: ResourceRecord, operation:
   return { state: 'in progress', description: describeProgress(record, operation, now, reveal), retryAfterMs };
 }
 
-/** An imported instance may have an operation from before the guard. Where the broker knows of none, it is simply there. */
+/** The broker's answer is relayed. Only if the poll names no operation, and the broker knows of none, is an import simply there. */
 async function askBroker(
   services: Services,
   request: ResourceRequest,

@@ -1,6 +1,8 @@
+import { servesFetches } from '../../catalog/catalog.ts';
 import {
   isKnown,
   type NewOperation,
+  newOperationId,
   precautionsFor,
   type Records,
   type Refusal,
@@ -8,7 +10,7 @@ import {
 } from '../../lifecycle/index.ts';
 import { locationOf } from '../../osb/location.ts';
 import { comparableRequest } from '../../osb/same-request.ts';
-import type { Services } from '../../shared/services.ts';
+import { type Services, tableGeneration } from '../../shared/services.ts';
 import { resourceKey } from '../../store/keys.ts';
 import { objectOf, textOf } from '../../support/json.ts';
 import { clip } from '../../support/text.ts';
@@ -31,19 +33,21 @@ export async function newOperation(
   const offering = await checkPlan(services, request, record, { serviceId, oldPlanId });
   if (typeof offering === 'string') return offering;
 
-  const retrievable = (bind ? offering?.bindingsRetrievable : offering?.instancesRetrievable) ?? false;
-  // With no catalog to say otherwise, a fetch may show a binding that is older than the guard.
+  const retrievable = servesFetches(offering, resource);
+  // With no catalog to say otherwise, a fetch may show a resource that is older than the guard.
   const mayFetch = retrievable || !offering;
   const pollable = !bind || retrievable || broker.retrievable;
   const key = resourceKey(resource);
   const { vault } = services;
+  const generation = await tableGeneration(services);
   return {
     resource,
     platform: platform.name,
+    around: { records: { record, instance }, generation },
     location: kind === 'delete' ? undefined : locationOf(body?.json ?? {}, record?.location ?? instance?.location),
     forwarded: await vault.seal(key, JSON.stringify(request.forwarded)),
     operation: {
-      id: services.clock.newId(),
+      id: newOperationId(services.clock.newId()),
       kind,
       userId: request.userId,
       requestIdentity: request.requestIdentity,
@@ -60,7 +64,11 @@ export async function newOperation(
       planId: kind === 'update' ? (oldPlanId ?? planId) : planId,
       newPlanId: kind === 'update' ? planId : undefined,
       maximumPollingMs: offering?.plans.get(planId ?? oldPlanId ?? '')?.maximumPollingMs,
-      precautions: precautionsFor({ record, instance }, callerOf(request), { bind, mayFetch }),
+      precautions: precautionsFor({ record, instance }, callerOf(request), {
+        create: kind === 'create',
+        mayFetch,
+        generation,
+      }),
     },
   };
 }

@@ -1,12 +1,12 @@
 import { type Answer, admit, begin, type Change, denyAccess, refuse } from '../../lifecycle/index.ts';
-import { comparableRequest } from '../../osb/same-request.ts';
+import { comparableRequest, listedFields } from '../../osb/same-request.ts';
 import { contextFor, type Services } from '../../shared/services.ts';
 import { type Choice, decideAndStore } from '../../shared/update-record.ts';
 import { resourceKey } from '../../store/keys.ts';
 import type { Snapshot } from '../../store/store.ts';
 import { textOf } from '../../support/json.ts';
-import { claimIfUnclaimed } from './claim.ts';
 import { newOperation } from './new-operation.ts';
+import { noteUseOf } from './note-use.ts';
 import { type ChangeRequest, callerOf } from './request.ts';
 import { watch } from './watch.ts';
 
@@ -33,7 +33,7 @@ export async function submit(services: Services, request: ChangeRequest): Promis
 async function decide(services: Services, request: ChangeRequest, read: Snapshot): Promise<Choice<Admitted>> {
   const { broker } = request;
   const change = await toChange(services, request, read);
-  if (await claimWhatItUses(services, read, change)) return 'readAgain';
+  if (await noteWhatItUses(services, read, change)) return 'readAgain';
 
   const admission = admit(read, change, contextFor(services, broker, read.record?.planId ?? request.planId));
   if (admission !== 'begin')
@@ -48,9 +48,12 @@ async function decide(services: Services, request: ChangeRequest, read: Snapshot
 
 async function toChange({ vault }: Services, request: ChangeRequest, { record }: Snapshot): Promise<Change> {
   const { kind, body, resource, acceptsIncomplete } = request;
-  const same = record && body && comparableRequest(kind, body.json);
+  const asSent = async (stored: string | undefined, compare: typeof comparableRequest): Promise<boolean> =>
+    body !== undefined &&
+    stored !== undefined &&
+    vault.matches(resourceKey(resource), compare(kind, body.json), stored);
   const matches = async (stored: string | undefined): Promise<boolean> =>
-    same !== undefined && vault.matches(resourceKey(resource), same, stored);
+    (await asSent(stored, comparableRequest)) || (kind === 'update' && asSent(stored, listedFields));
   const made = record?.creation?.fingerprint;
   const latest = record?.operation?.fingerprint;
   const sameAsCreation = await matches(made);
@@ -58,6 +61,7 @@ async function toChange({ vault }: Services, request: ChangeRequest, { record }:
     ...callerOf(request),
     kind,
     acceptsIncomplete,
+    requestIdentity: request.requestIdentity,
     incomplete:
       resource.bindingId === undefined && !(textOf(body?.json.organization_guid) && textOf(body?.json.space_guid)),
     sameAsCreation,
@@ -66,8 +70,9 @@ async function toChange({ vault }: Services, request: ChangeRequest, { record }:
 }
 
 /** Gives whether it changed a record, in which case the request starts over. */
-async function claimWhatItUses(services: Services, read: Snapshot, change: Change): Promise<boolean> {
+async function noteWhatItUses(services: Services, read: Snapshot, change: Change): Promise<boolean> {
   if (change.kind === 'delete' || denyAccess(read, change, false)) return false;
-  const usesOwn = change.kind === 'update' || change.sameAsCreation;
-  return (await claimIfUnclaimed(services, read.instance)) || (usesOwn && claimIfUnclaimed(services, read.record));
+  // A different PUT is no claim: its platform believes that the first one failed.
+  const usesOwn = change.kind === 'update' || change.sameAsCreation || read.record?.operation?.kind === 'delete';
+  return (await noteUseOf(services, read.instance)) || (usesOwn && noteUseOf(services, read.record));
 }

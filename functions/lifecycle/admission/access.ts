@@ -31,6 +31,6 @@ export function ownHistory({ record }: Records, caller: Caller): ResourceRecord 
   return record?.owner === caller.platform && sameSpelling(record, caller.resource) ? record : undefined;
 }
 
-function sameSpelling(a: ResourceId, b: ResourceId): boolean {
+export function sameSpelling(a: ResourceId, b: ResourceId): boolean {
   return a.instanceId === b.instanceId && a.bindingId === b.bindingId;
 }

@@ -20,7 +20,8 @@ export function admit(records: Records, change: Change, context: Context): Admis
   if (refusal) return deny(refusal);
 
   const parent = kind === 'create' ? instance : undefined;
-  if (isUnusable(parent)) return deny(running(parent) ? 'InstanceBusy' : 'InstanceGone');
+  if (isUnusable(parent))
+    return deny(running(parent) || parent?.status.is === 'unwanted' ? 'InstanceBusy' : 'InstanceGone');
   const repeated = change.sameAsLatest && history?.operation?.kind === kind ? history.operation : undefined;
   const admission = record ? ADMISSIONS[kind][stateOf(record)]({ record, change, repeated, context }) : 'begin';
   const parentBusy = running(parent) !== undefined && running(parent)?.kind !== 'update';

@@ -1,13 +1,13 @@
 import type { Location } from '../../osb/location.ts';
 import type { OperationKind, ResourceId } from '../../osb/terms.ts';
 import { endOperation, endWithFailure } from '../goals/ending.ts';
-import { inheritedOrigin } from '../origin.ts';
+import { beforeCreate, FIRST_GENERATION, inheritedOrigin } from '../origin.ts';
 import type { Sealed } from '../record/cause.ts';
-import type { Context } from '../record/context.ts';
+import type { Context, Records } from '../record/context.ts';
 import { addEvent, assignExecution, startWork } from '../record/edit.ts';
 import type { Operation, RunningOperation } from '../record/operation.ts';
 import { isAbandoned, isEvidenceOnly, isKnown, isReady, isRunning } from '../record/queries.ts';
-import type { ResourceRecord, Running } from '../record/record.ts';
+import type { ResourceRecord, Running, Status } from '../record/record.ts';
 
 /** A new operation, as far as its request and the catalog determine it. */
 export interface NewOperation {
@@ -16,6 +16,8 @@ export interface NewOperation {
   operation: Omit<RunningOperation, 'is' | 'startedAt' | 'retryUntil' | 'attempts'>;
   forwarded?: Sealed;
   location?: Location;
+  /** For a create: the instance of a binding, and the table's generation. */
+  around?: { records: Records; generation: string };
 }
 
 const EARLIER_OPERATIONS = 5;
@@ -31,6 +33,7 @@ export function begin(previous: ResourceRecord | undefined, asked: NewOperation,
     earlier: (base.operation ? [forPolls(base.operation), ...base.earlier] : base.earlier).slice(0, EARLIER_OPERATIONS),
     forwarded: asked.forwarded,
     location: asked.location ?? base.location,
+    review: undefined,
     expiresAt: undefined,
   };
   const requested = { event: 'requested', goal: kind, by: userId } as const;
@@ -75,11 +78,12 @@ type StartingPoint = (previous: ResourceRecord | undefined, asked: NewOperation,
 
 /** What each kind of operation keeps of the record that it finds. */
 const STARTING_POINTS: Record<OperationKind, StartingPoint> = {
-  create(previous, { resource, platform, operation }) {
+  create(previous, { resource, platform, operation, around }) {
     if (previous && isReady(previous)) return previous;
     const { id: operationId, fingerprint, acceptsIncomplete, serviceId, planId } = operation;
     const creation = { operationId, fingerprint, acceptsIncomplete };
-    return { ...blank(previous, resource, platform), serviceId, planId, creation };
+    const record = { ...blank(previous, resource, platform), serviceId, planId, creation };
+    return beforeCreate(record, around?.records ?? {}, around?.generation ?? FIRST_GENERATION);
   },
 
   update(previous, { resource, platform }) {
@@ -93,17 +97,23 @@ const STARTING_POINTS: Record<OperationKind, StartingPoint> = {
     const record = isRunning(previous)
       ? endWithFailure(previous, { state: 'failed', status: 502, reason: 'TakenOver' }, now)
       : previous;
-    const { status } = record;
+    const status = beforeDelete(record.status);
     return {
       ...record,
-      status: status.is === 'failed' ? { is: 'failed', leftover: status.leftover } : status,
+      status,
       serviceId: record.serviceId ?? operation.serviceId,
       planId: record.planId ?? operation.planId,
       // Should this delete fail, a ready resource may still be in use. Any other may be cleaned up.
-      deleteAskedFor: isReady(record) ? undefined : (record.deleteAskedFor ?? 'resource'),
+      deleteAskedFor: status.is === 'ready' ? undefined : (record.deleteAskedFor ?? 'resource'),
     };
   },
 };
+
+/** A new DELETE supersedes an operator's `resolve`, and an earlier delete that the guard had taken up. */
+function beforeDelete(status: Status): Status {
+  if (status.is === 'unwanted') return { is: 'ready' };
+  return status.is === 'failed' ? { is: 'failed', leftover: status.leftover } : status;
+}
 
 /** Enough of an operation to answer its polls. */
 function forPolls(operation: Operation): Operation {

@@ -1,4 +1,4 @@
-import { hasSucceeded, isKnown } from '../record/queries.ts';
+import { hasSucceeded, isKnown, isOwedOutcome } from '../record/queries.ts';
 import { ownHistory } from './access.ts';
 import { type Admission, type AdmissionTable, deny, type Situation } from './request.ts';
 
@@ -21,5 +21,5 @@ export const DELETE: AdmissionTable = {
 /** Some platforms repeat a DELETE before each poll, and would never see a failure if each repeat began anew. */
 function beginOnceFailureIsHeard({ record, change }: Situation): Admission {
   const last = (isKnown(record) ? record : ownHistory({ record }, change))?.operation;
-  return last?.kind === 'delete' && last.told.is === 'accepted' && !hasSucceeded(last) ? { join: last } : 'begin';
+  return last?.kind === 'delete' && isOwedOutcome(last) && !hasSucceeded(last) ? { join: last } : 'begin';
 }

@@ -17,14 +17,18 @@ export const PATCH: AdmissionTable = {
   held: () => deny('Busy'),
   deleting: ({ record }) => deny(isUnusable(record) ? 'InstanceBusy' : 'Busy'),
   failed: () => deny('InstanceGone'),
-  cleaning: () => deny('InstanceGone'),
+  cleaning: ({ record }) => deny(record.status.is === 'unwanted' ? 'Busy' : 'InstanceGone'),
   leaked: () => deny('InstanceGone'),
   deleted: () => deny('InstanceGone'),
 };
 
-/** A success or a refusal stands for its repeats for a short while. An update that failed in another way is sent anew. */
+/**
+ * A success or a refusal stands for its repeats for a short while. An update that failed in another way is sent anew.
+ * So is one with another request identity: the user may well want to rotate a password twice.
+ */
 function replayOrBegin(situation: Situation): Admission {
-  const { repeated, context } = situation;
+  const { repeated, change, context } = situation;
+  if (repeated?.requestIdentity !== change.requestIdentity) return 'begin';
   if (repeated?.is === 'ended' && repeated.outcome.state === 'succeeded')
     return isWithinReplayWindow(repeated.outcome.at, context) ? { join: repeated } : 'begin';
   return replayRefusal(situation) ?? 'begin';

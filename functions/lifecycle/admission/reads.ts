@@ -1,11 +1,13 @@
-import { claim } from '../goals/unclaimed.ts';
+import { noteTold, noteUse } from '../goals/unheard.ts';
+import { isOurs } from '../origin.ts';
 import type { Context, Records } from '../record/context.ts';
-import type { Operation } from '../record/operation.ts';
+import { isGuardOperationId, type Operation } from '../record/operation.ts';
 import {
+  deleteFailed,
   findOperation,
   hasSucceeded,
-  isEvidenceOnly,
   isKnown,
+  isOwedOutcome,
   isReady,
   isUnusable,
   running,
@@ -13,16 +15,16 @@ import {
 import type { ResourceRecord } from '../record/record.ts';
 import { type Caller, denyAccess, ownHistory } from './access.ts';
 import type { Refusal } from './answer.ts';
-import { noteTold } from './waiting.ts';
 
-/** Who answers a poll. */
+/** Who answers a poll. `record`, where given, must be stored before the answer goes out. */
 export type PollSource =
   | { is: 'refusal'; refusal: Refusal }
-  /** `record` must be stored before the answer goes out. */
   | { is: 'record'; operation: Operation; record: ResourceRecord }
-  /** The guard does not know the id. */
-  | { is: 'broker' }
-  /** The guard knows that the instance exists, but only the broker knows of its operations. */
+  /** It names an operation that the guard has no record of, and that the broker can't know either. */
+  | { is: 'lost'; record?: ResourceRecord }
+  /** The guard does not know the id, or the operation is from before the guard. */
+  | { is: 'broker'; record?: ResourceRecord }
+  /** It names no operation. The guard knows that the resource exists, but only the broker knows of its operations. */
   | { is: 'imported' };
 
 export function admitPoll(
@@ -32,22 +34,30 @@ export function admitPoll(
   context: Context,
 ): PollSource {
   const refusal = denyAccess(records, caller, false);
-  const record = isKnown(records.record) ? records.record : ownHistory(records, caller);
+  const found = isKnown(records.record) ? records.record : ownHistory(records, caller);
   // Even a platform that may not touch an unknown id may learn what became of its own request for it.
-  if (refusal && !(refusal === 'NotAdopter' && record?.operation)) return { is: 'refusal', refusal };
-  if (!record || isEvidenceOnly(record)) return { is: 'broker' };
-  const operation = findOperation(record, operationId ?? '') ?? latestOperation(record);
-  if (!operation) return { is: 'imported' };
-  if (operation.kind !== 'delete') return { is: 'record', operation, record: claim(record, context) };
-  const reportsFailure = operation.is === 'ended' && !hasSucceeded(operation);
-  return { is: 'record', operation, record: reportsFailure ? noteTold(record, operation, 'outcome') : record };
+  if (refusal && !(refusal === 'NotAdopter' && found?.operation)) return { is: 'refusal', refusal };
+  const record = found && noteUse(found, context);
+  const operation =
+    record && (operationId === undefined ? latestOperation(record) : findOperation(record, operationId));
+  if (record && operation) return { is: 'record', operation, record: notePolled(record, operation) };
+  if (operationId === undefined) return record && isKnown(record) ? { is: 'imported' } : { is: 'broker' };
+
+  // As after a restore from a backup that is older than the operation. Another operation's success would be a lie.
+  const madeByGuard = record !== undefined && isKnown(record) && isOurs(record);
+  if (isGuardOperationId(operationId) || madeByGuard) return { is: 'lost', record };
+  return refusal ? { is: 'refusal', refusal } : { is: 'broker', record };
+}
+
+/** Once a poll has shown a delete's failure, the next DELETE begins anew. */
+function notePolled(record: ResourceRecord, operation: Operation): ResourceRecord {
+  const showsFailure = operation === record.operation && deleteFailed(record) && record.status.is !== 'unwanted';
+  return showsFailure ? noteTold(record, 'outcome') : record;
 }
 
 /** An unbind that the guard began by itself must not pass for the success of a bind that failed. */
 function latestOperation({ operation, earlier }: ResourceRecord): Operation | undefined {
-  const asked = [operation, ...earlier].find(
-    (each) => each?.deprovisionId === undefined || each.told.is === 'accepted',
-  );
+  const asked = [operation, ...earlier].find((each) => each?.deprovisionId === undefined || isOwedOutcome(each));
   return asked?.kind === 'create' && !hasSucceeded(asked) ? asked : operation;
 }
 

@@ -10,6 +10,7 @@ import { type Answer, type Refusal, refuse } from './answer.ts';
 export interface Change extends Caller {
   kind: OperationKind;
   acceptsIncomplete: boolean;
+  requestIdentity?: string;
   /** It lacks a field that the spec requires. */
   incomplete: boolean;
   /** Whether it is the same request as the one that made the resource, and as the latest one. */

@@ -1,6 +1,7 @@
 import type { ResourceId } from '../../osb/terms.ts';
 import { followUp } from '../goals/follow-up.ts';
 import { addEvidence, adopt, mayBeOlder } from '../origin.ts';
+import type { Cause } from '../record/cause.ts';
 import type { Context } from '../record/context.ts';
 import { addEvent } from '../record/edit.ts';
 import { isKnown, isRunning, running } from '../record/queries.ts';
@@ -14,20 +15,23 @@ export interface Shown {
   platform: string;
   /** Whether a job from before the guard is in progress, if a poll said. */
   busy?: boolean;
+  /** How the broker said that such a job ended. */
+  ended?: Cause;
 }
 
 /** The broker has shown that it has an unknown id, so a later PUT for it is not new. The id stays unknown. */
 export function afterShown(
   record: ResourceRecord | undefined,
-  { resource, platform, busy }: Shown,
+  { resource, platform, busy, ended }: Shown,
   context: Context,
 ): ResourceRecord | undefined {
   // Its kind is unknown. It is noted as an update, the one kind that is never taken for a later call's job.
   const job = busy ? 'update' : undefined;
   const untrackedJob = busy === undefined || record?.operation ? record?.untrackedJob : job;
-  const fresh = record && mayBeOlder(record) && (record.expiresAt ?? 0) > context.now + context.policy.keepForMs / 2;
-  if (record && (isKnown(record) || fresh))
-    return untrackedJob === record.untrackedJob ? record : { ...record, untrackedJob };
+  if (record && (isKnown(record) || mayBeOlder(record))) {
+    const noted = untrackedJob === record.untrackedJob ? record : { ...record, untrackedJob };
+    return ended && isKnown(record) ? addEvent(noted, { event: 'relayed', cause: ended }, context.now) : noted;
+  }
   return followUp(
     { ...addEvidence(record ?? blank(record, resource, platform), 'brokerShowedIt'), untrackedJob },
     context,

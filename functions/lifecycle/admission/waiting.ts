@@ -1,8 +1,8 @@
-import { claim } from '../goals/unclaimed.ts';
+import { noteTold, noteUse } from '../goals/unheard.ts';
 import type { Context } from '../record/context.ts';
 import { withOperation } from '../record/edit.ts';
 import type { EndedOperation, Operation, RunningOperation } from '../record/operation.ts';
-import { findOperation, isReady } from '../record/queries.ts';
+import { findOperation, isOwedOutcome, isReady } from '../record/queries.ts';
 import type { ResourceRecord } from '../record/record.ts';
 import { type Answer, answerFailure, refuse } from './answer.ts';
 
@@ -29,15 +29,7 @@ export function answerWaiter(record: ResourceRecord, waiter: Waiter, context: Co
   if (!operation) return { record, answer: refuse('Busy') };
   if (operation.is === 'running') return whileRunning(record, operation, waiter, context.now);
   if (operation.outcome.state === 'succeeded') return afterSuccess(record, operation, waiter, context);
-  return afterFailure(record, operation, waiter);
-}
-
-/** Notes of a delete whether its platform still has to learn how it ended. */
-export function noteTold(record: ResourceRecord, operation: Operation, told: 'accepted' | 'outcome'): ResourceRecord {
-  if (operation.kind !== 'delete' || operation !== record.operation) return record;
-  return (told === 'accepted') === (operation.told.is === 'accepted')
-    ? record
-    : withOperation(record, { told: { is: told } });
+  return afterFailure(record, operation, waiter, context);
 }
 
 function whileRunning(record: ResourceRecord, operation: RunningOperation, waiter: Waiter, now: number): WaiterResult {
@@ -49,10 +41,7 @@ function whileRunning(record: ResourceRecord, operation: RunningOperation, waite
     if (operation.acceptedAt === undefined && !operation.firstCause && now < until)
       return { record: moveDeadline(record, operation, waiter, now), until };
     // A 202 to any copy of the request removes the deadline of a copy that could not take one.
-    const told =
-      answerBy === undefined
-        ? noteTold(record, operation, 'accepted')
-        : withOperation(record, { told: { is: 'accepted' } });
+    const told = isOwedOutcome(operation) ? record : withOperation(record, { told: { is: 'accepted', at: now } });
     return { record: told, answer: { kind: 'accepted', operationId: operation.id, reply: operation.reply } };
   }
 
@@ -92,24 +81,36 @@ function afterSuccess(
   // It was deleted between its success and this read.
   if (!isReady(record) || record.creation?.operationId !== operation.id) return { record, answer: refuse('Busy') };
   const answer: Answer = { kind: 'success', status: waiter.first ? status : 200, reply: record.creation.reply };
-  return { record: claim(record, context), answer };
+  return { record: noteUse(record, context), answer };
 }
 
-function afterFailure(record: ResourceRecord, operation: EndedOperation, waiter: Waiter): WaiterResult {
+function afterFailure(
+  record: ResourceRecord,
+  operation: EndedOperation,
+  waiter: Waiter,
+  context: Context,
+): WaiterResult {
   const { outcome } = operation;
   if (outcome.state === 'rejected') {
     // The broker may have minded only the other request's `accepts_incomplete`.
-    const owedToThis = operation.kind === 'delete' && operation.told.is === 'accepted';
+    const owedToThis = operation.kind === 'delete' && isOwedOutcome(operation);
     if (operation.acceptsIncomplete !== waiter.acceptsIncomplete && !owedToThis) return { record, answer: 'again' };
     return {
-      record: noteTold(record, operation, 'outcome'),
+      record: heardFailure(record, operation, context),
       answer: { kind: 'failure', status: outcome.status, operation },
     };
   }
   const answer = answerFailure(operation, waiter.acceptsIncomplete);
   const timedOut = answer.kind === 'failure' && outcome.reason === 'AnswerDeadline';
   return {
-    record: noteTold(record, operation, answer.kind === 'accepted' ? 'accepted' : 'outcome'),
+    record: answer.kind === 'accepted' ? record : heardFailure(record, operation, context),
     answer: timedOut ? { ...answer, status: 504 } : answer,
   };
+}
+
+/** A copy of a DELETE that gets the failure itself tells the platform as much as a poll would. */
+function heardFailure(record: ResourceRecord, operation: Operation, context: Context): ResourceRecord {
+  return operation.kind === 'delete' && operation === record.operation
+    ? noteTold(noteUse(record, context), 'outcome')
+    : record;
 }

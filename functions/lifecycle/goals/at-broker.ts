@@ -1,4 +1,4 @@
-import { metExisting, weighCreate } from '../origin.ts';
+import { mayBeRemembered, metExisting, weighCreate } from '../origin.ts';
 import type { Context, Verdict } from '../record/context.ts';
 import { withLeftover, withRunning } from '../record/edit.ts';
 import { isReady, leftoverOf } from '../record/queries.ts';
@@ -57,7 +57,7 @@ function noteResource(record: ResourceRecord, verdict: Verdict, endedAt: number)
   if (isReady(record) || verdict.kind === 'notApplied') return record;
   const weighed = weighCreate(record, verdict);
   const madeNothing = verdict.kind === 'rejected' || (metExisting(verdict) && verdict.kind !== 'silent');
-  if (madeNothing) return weighed;
+  if (madeNothing && !mayBeRemembered(record, verdict)) return weighed;
 
   const leftover = leftoverOf(record);
   const reached = { ...weighed, creation: record.creation && { ...record.creation, reached: true } };

@@ -98,7 +98,7 @@ export function afterUnbindPage(record: ResourceRecord, cursor: string | undefin
 
 function deleteWithInstance(binding: ResourceRecord, forwarded: Sealed | undefined, context: Context): ResourceRecord {
   const { now } = context;
-  const marked: ResourceRecord = { ...binding, deleteAskedFor: 'instance' };
+  const marked: ResourceRecord = { ...binding, deleteAskedFor: 'instance', review: undefined };
   const beingDeleted = isRunning(binding) ? binding.operation.kind === 'delete' : hasGoal(binding, 'cleanUp');
   if (beingDeleted) return addEvent(marked, { event: 'orphaned' }, now);
   if (binding.status.is === 'failed' && !binding.status.leftover)

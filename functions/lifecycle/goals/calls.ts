@@ -1,5 +1,5 @@
 import type { VerdictKind } from '../../osb/verdict.ts';
-import { addEvidence, metExisting, pathToDelete } from '../origin.ts';
+import { metExisting, pathToDelete, weighCreate } from '../origin.ts';
 import { type Cause, causeOf, type Reason } from '../record/cause.ts';
 import type { Context, Verdict } from '../record/context.ts';
 import { addCause, addEvent, withOperation, withProgress } from '../record/edit.ts';
@@ -70,8 +70,7 @@ export function afterCall(
 ): ResourceRecord {
   if (record.call?.id !== call.id) {
     // Its mark expired, so the call counts as silent. That covers every answer but one that forbids the clean-up.
-    const forbids = call.goal === 'create' && metExisting(verdict) && leftoverOf(record);
-    return forbids ? addEvidence(record, 'createMetIt') : record;
+    return call.goal === 'create' && metExisting(verdict) && leftoverOf(record) ? weighCreate(record, verdict) : record;
   }
   const noted = noteAtBroker({ ...record, call: undefined }, call, verdict, context);
   if (!isCalling(noted) || noted.work.stepId !== call.stepId)

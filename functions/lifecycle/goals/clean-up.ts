@@ -1,4 +1,4 @@
-import { dropEvidence } from '../origin.ts';
+import { afterDeleted } from '../origin.ts';
 import { causeOf, type Reason } from '../record/cause.ts';
 import type { Context, PollReading, Verdict } from '../record/context.ts';
 import { addCause, addEvent, schedule, startWork } from '../record/edit.ts';
@@ -11,13 +11,13 @@ import { type Gone, isFinal, mayStillBeCreating, onceItLasts, withNoJob } from '
 import { keepPolling, noteFailedPoll, pollAgain, startPolling } from './polling.ts';
 import type { DeleteRules, Rule } from './rules.ts';
 import { sendNow, settle } from './sending.ts';
+import { afterUnwantedIsGone, keepAfterAll } from './unheard.ts';
 
 type CleaningUp = Working<'cleanUp'>;
 
 /** A DELETE that nobody waits for. It never fails: it is tried until it succeeds, or until its deadline. */
 export const CLEAN_UP: DeleteRules<CleaningUp> = {
-  withheld: (record, context) =>
-    isRunning(record) ? fail(record, context) : markLeaked(record, 'MayBeOlder', context.now),
+  withheld: stop,
   insteadOfCall: () => undefined,
   verdicts: {
     done: (record, { status }, context) => afterGone(record, status === 410 ? 'absent' : 'deleted', context),
@@ -26,15 +26,16 @@ export const CLEAN_UP: DeleteRules<CleaningUp> = {
     rejected: tryAgainUnlessInstanceIsGone,
     inDoubt: tryAgain,
     silent: settle,
-    missing: onceItLasts(afterGone),
+    missing: onceItLasts(afterGone, tryAgain),
   },
   polls: {
     inProgress: keepPolling,
     succeeded: (record, _, context) => afterGone(record, 'deleted', context),
     failed: tryAgainAfterPoll('BrokerFailed'),
     gone: (record, _, context) => afterGone(record, 'absent', context),
-    missing: onceItLasts(afterGone),
+    missing: onceItLasts(afterGone, tryAgain),
     refused: tryAgainAfterPoll('PollRefused'),
+    unconfirmedEnd: tryAgain,
     unclear: pollAgain,
   },
   createChecks: {
@@ -44,6 +45,13 @@ export const CLEAN_UP: DeleteRules<CleaningUp> = {
     nothingRuns: (record, _, context) => succeed(record, context),
   },
 };
+
+function stop(record: CleaningUp, context: Context): ResourceRecord {
+  if (isRunning(record)) return fail(record, context);
+  return record.status.is === 'unwanted'
+    ? keepAfterAll(record, context)
+    : markLeaked(record, 'MayBeOlder', context.now);
+}
 
 function tryAgain(record: CleaningUp, { retryAfterMs }: { retryAfterMs?: number }, context: Context): ResourceRecord {
   return schedule(record, { is: 'send' }, context.now + backoffMs(record.work.calls, context, retryAfterMs));
@@ -69,15 +77,17 @@ function succeed(record: CleaningUp, context: Context): ResourceRecord {
   const { now } = context;
   const final = isFinal(record, context);
   if (isRunning(record)) {
-    const clean = dropEvidence(final ? withoutLeftover(record) : record);
+    const clean = afterDeleted(final ? withoutLeftover(record) : record);
     return startWork(clean, 'create', { is: 'send' }, now + backoffMs(record.operation.attempts, context), now);
   }
   if (!final) return schedule(record, { is: 'send' }, nextCleanUpAt(record, context));
-  const cleaned = addEvent(dropEvidence(record), { event: 'cleaned' }, now);
+  const cleaned = addEvent(afterDeleted(record), { event: 'cleaned' }, now);
+  if (cleaned.status.is === 'unwanted') return afterUnwantedIsGone(cleaned, context);
   return cleaned.status.is === 'leaked' ? clearLeak(cleaned, context) : followUp(withoutLeftover(cleaned), context);
 }
 
 function withoutLeftover(record: ResourceRecord): ResourceRecord {
   const { status } = record;
-  return status.is === 'ready' || status.is === 'leaked' ? record : { ...record, status: { is: status.is } };
+  const keeps = status.is === 'ready' || status.is === 'leaked' || status.is === 'unwanted';
+  return keeps ? record : { ...record, status: { is: status.is } };
 }

@@ -1,17 +1,23 @@
 import type { Policy } from '../../config/config.ts';
-import { adopt, mayBeOlder, metExisting, takes } from '../origin.ts';
-import { causeOf, type Sealed } from '../record/cause.ts';
-import type { Context, FetchReading, PollReading, Verdict } from '../record/context.ts';
-import { addCause, addEvent, repeatStep, schedule, startWork, withOperation, withRunning } from '../record/edit.ts';
+import { adopt, mayBeOlder, mayBeRemembered, metExisting, takes } from '../origin.ts';
+import { type Cause, causeOf, type Sealed } from '../record/cause.ts';
+import type { Context, PollReading, Verdict } from '../record/context.ts';
+import { addCause, addEvent, schedule, startWork, withOperation, withRunning } from '../record/edit.ts';
 import type { Failure } from '../record/operation.ts';
 import { isReady } from '../record/queries.ts';
 import type { Operating, ResourceRecord } from '../record/record.ts';
 import { platformTimedOut } from '../record/timing.ts';
-import { endOperation, fail, failAndLeak, failWith, reject } from './ending.ts';
+import { endOperation, fail, failAndLeak, failWith, reject, reviewIfUnheard } from './ending.ts';
 import { followUp } from './follow-up.ts';
-import { failAfterPoll, failIfItLasts, keepPolling, nextPollAt, pollAgain, startPolling } from './polling.ts';
+import { failAfterPoll, failIfItLasts, keepPolling, pollAgain, startPolling, stillInDoubt } from './polling.ts';
 import type { ChangeRules, Rule } from './rules.ts';
 import { backOff, isOutOfAttempts, rejectionOf, settle, stopOrRefuse } from './sending.ts';
+
+export const CREDENTIALS_LOST: Cause = {
+  reason: 'FetchFailed',
+  status: 200,
+  detail: 'without credentials, and an earlier answer that may have held them was lost',
+};
 
 type Creating = Operating<'create'>;
 
@@ -19,11 +25,11 @@ type Creating = Operating<'create'>;
 export const CREATE: ChangeRules<Creating> = {
   insteadOfCall: (record, { instance }, context) => stopOrRefuse(record, instance, context),
   verdicts: {
-    done: succeedUnlessNotTheirs,
+    done: unlessRemembered(succeedUnlessSuspect),
     accepted: startPolling,
     notApplied: backOff,
-    rejected: passOnUnlessItExists,
-    inDoubt: followOnDoubt,
+    rejected: unlessRemembered(passOnUnlessItExists),
+    inDoubt: unlessRemembered(followOnDoubt),
     silent: settleOrHold,
   },
   polls: {
@@ -33,6 +39,7 @@ export const CREATE: ChangeRules<Creating> = {
     gone: failIfItLasts,
     missing: failIfItLasts,
     refused: failAfterPoll('PollRefused'),
+    unconfirmedEnd: stillInDoubt(followOnDoubt),
     unclear: pollAgain,
   },
 };
@@ -54,20 +61,39 @@ export function succeed(record: Creating, status: number, reply: Sealed | undefi
   const unclaimed = !existed && platformTimedOut(record.operation, now);
   const ended = withOperation(endOperation(record, { state: 'succeeded', status }, now), { reply: undefined });
   const ready: ResourceRecord = {
-    ...(existed ? adopt(ended) : ended),
+    ...(existed && !isReady(record) ? adopt(ended) : ended),
     status: { is: 'ready', unclaimedAt: unclaimed ? now : undefined },
     serviceId,
     planId,
     creation: { operationId, fingerprint, acceptsIncomplete, reached: true, reply },
     unfinishedJob: undefined,
   };
-  return followUp(ready, context);
+  return followUp(reviewIfUnheard(ready, context), context);
 }
 
-/** A 200 to the first attempt means that the instance was there before, and only an adopter may have that. */
-function succeedUnlessNotTheirs(record: Creating, { status = 201, reply }: Verdict, context: Context): ResourceRecord {
-  if (status === 200 && takes(record, 'onlyOwn') && !record.operation.doubted && !isReady(record))
-    return reject(record, { reason: 'AlreadyExists' }, 409, context);
+/** A broker that remembers a deleted id answers 200 or 409, and holds nothing. Only a fetch can show otherwise. */
+function unlessRemembered(rule: Rule<Creating, Verdict>): Rule<Creating, Verdict> {
+  return (record, verdict, context) => {
+    if (!mayBeRemembered(record, verdict)) return rule(record, verdict, context);
+    const detail = 'it may only remember the id, which the guard had deleted';
+    const doubtful = addCause(record, { ...causeOf('InDoubt', verdict), detail });
+    if (!record.operation.retrievable) return fail(doubtful, context);
+    return schedule(doubtful, { is: 'ask', about: 'rememberedId' }, context.now);
+  };
+}
+
+function succeedUnlessSuspect(record: Creating, verdict: Verdict, context: Context): ResourceRecord {
+  const { status = 201, reply } = verdict;
+  const { doubted } = record.operation;
+  if (status !== 200 || isReady(record)) return succeed(record, status, reply, context);
+  // The instance was there before, and only an adopter may have that. Or this broker says 200 to what it has just made.
+  if (!doubted && takes(record, 'onlyOwn'))
+    return {
+      ...reject(record, { reason: 'AlreadyExists' }, 409, context),
+      review: { reason: 'notAdopter', at: context.now },
+    };
+  // The attempt in doubt made the binding, and some brokers give its credentials only once.
+  if (doubted && verdict.withoutPayload) return fail(addCause(record, CREDENTIALS_LOST), context);
   return succeed(record, status, reply, context);
 }
 
@@ -119,9 +145,4 @@ function succeedOrFetchBinding(record: Creating, _: PollReading, context: Contex
   const { now, policy } = context;
   if (record.bindingId === undefined) return succeed(record, 201, record.operation.reply, context);
   return schedule({ ...record, unfinishedJob: undefined }, { is: 'fetch', until: now + policy.retryForMs }, now);
-}
-
-export function afterBindingFetched(record: Creating, reading: FetchReading, context: Context): ResourceRecord {
-  if (reading.kind === 'found' || reading.kind === 'served') return succeed(record, 201, reading.reply, context);
-  return repeatStep(addCause(record, causeOf('FetchFailed', reading)), nextPollAt(record, reading, context));
 }

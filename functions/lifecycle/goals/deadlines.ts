@@ -7,7 +7,7 @@ import { afterCall } from './calls.ts';
 import { isAsGoodAsHeld } from './create.ts';
 import { fail, failAndLeak } from './ending.ts';
 import { markLeaked } from './follow-up.ts';
-import { failUnclaimed } from './unclaimed.ts';
+import { failUnclaimed, takeUpDelete } from './unheard.ts';
 
 /** What the passing of time alone does to a record. Gives the same record if nothing. */
 export function expire(record: ResourceRecord, context: Context): ResourceRecord {
@@ -19,6 +19,7 @@ export function expire(record: ResourceRecord, context: Context): ResourceRecord
   }
   if (!work) return record;
   if (work.step.is === 'awaitClaim') return now < work.dueAt ? record : failUnclaimed(record, context);
+  if (work.step.is === 'awaitPoll') return now < work.dueAt ? record : takeUpDelete(record, context);
   if (work.step.is === 'awaitDelete') return now < work.dueAt ? record : markLeaked(record, 'CleanDeadline', now);
   if (now < (deadlineOf(record) ?? Number.POSITIVE_INFINITY)) return record;
   return isRunning(record) ? failAtDeadline(record, context) : markLeaked(record, 'CleanDeadline', now);

@@ -1,17 +1,19 @@
-import { dropEvidence } from '../origin.ts';
+import { afterDeleted } from '../origin.ts';
 import type { Context, Verdict } from '../record/context.ts';
-import { schedule, withRunning } from '../record/edit.ts';
+import { schedule } from '../record/edit.ts';
 import { leftoverOf } from '../record/queries.ts';
 import type { Operating, ResourceRecord } from '../record/record.ts';
 import { waitForBindings } from './bindings.ts';
-import { endOperation } from './ending.ts';
+import { endOperation, fail } from './ending.ts';
 import { followUp, markLeaked } from './follow-up.ts';
 import { type Gone, isFinal, mayStillBeCreating, onceItLasts, withNoJob } from './gone.ts';
-import { failAfterPoll, keepPolling, pollAgain, startPolling } from './polling.ts';
+import { failAfterPoll, keepPolling, pollAgain, startPolling, stillInDoubt, withPollingTimeBack } from './polling.ts';
 import type { DeleteRules } from './rules.ts';
 import { backOff, passOnRejection, sendNow, settle } from './sending.ts';
 
 type Deleting = Operating<'delete'>;
+
+const MISSING = onceItLasts<Deleting>(afterGone, (record, _, context) => fail(record, context));
 
 /** A deprovision or an unbind that a platform, or a deprovision under `unbind-first`, waits for. */
 export const DELETE: DeleteRules<Deleting> = {
@@ -24,15 +26,16 @@ export const DELETE: DeleteRules<Deleting> = {
     rejected: passOnUnlessInstanceIsGone,
     inDoubt: backOff,
     silent: settle,
-    missing: onceItLasts(afterGone),
+    missing: MISSING,
   },
   polls: {
     inProgress: keepPolling,
     succeeded: (record, _, context) => afterGone(record, 'deleted', context),
     failed: failAfterPoll('BrokerFailed'),
     gone: (record, _, context) => afterGone(record, 'absent', context),
-    missing: onceItLasts(afterGone),
+    missing: MISSING,
     refused: failAfterPoll('PollRefused'),
+    unconfirmedEnd: stillInDoubt(backOff),
     unclear: pollAgain,
   },
   createChecks: {
@@ -52,7 +55,7 @@ function afterGone(record: Deleting, gone: Gone, context: Context): ResourceReco
 function succeed(record: Deleting, gone: Gone, context: Context): ResourceRecord {
   const status = record.status.is === 'unknown' && gone === 'absent' ? 410 : 200;
   const leftover = isFinal(record, context) ? undefined : leftoverOf(record);
-  const ended = endOperation(dropEvidence(record), { state: 'succeeded', status }, context.now);
+  const ended = endOperation(afterDeleted(record), { state: 'succeeded', status }, context.now);
   return followUp({ ...ended, status: { is: 'deleted', leftover } }, context);
 }
 
@@ -60,14 +63,6 @@ function succeed(record: Deleting, gone: Gone, context: Context): ResourceRecord
 function passOnUnlessInstanceIsGone(record: Deleting, verdict: Verdict, context: Context): ResourceRecord {
   if (record.deleteAskedFor === 'instance') return afterGone(record, 'deleted', context);
   return passOnRejection(record, verdict, context);
-}
-
-/** The time that a delete was polled does not count against its retries, up to `pollFor` in all. */
-function withPollingTimeBack(record: Deleting, { now, policy }: Context): Deleting {
-  if (record.work.step.is !== 'poll') return record;
-  const { acceptedAt = now, startedAt, retryUntil } = record.operation;
-  const latest = startedAt + policy.retryForMs + policy.pollForMs;
-  return withRunning(record, { retryUntil: Math.min(retryUntil + now - acceptedAt, latest) });
 }
 
 /** The platform is no adopter, and nothing shows that its create made what the broker holds under this id. */

@@ -3,6 +3,7 @@ import type { Cause, Reason } from '../record/cause.ts';
 import type { Context } from '../record/context.ts';
 import { addCause, addEvent } from '../record/edit.ts';
 import type { EndedOperation, Ending, Failure, FailureHints } from '../record/operation.ts';
+import { deleteFailed, hasSucceeded, isOwedOutcome } from '../record/queries.ts';
 import type { ResourceRecord, Running } from '../record/record.ts';
 import { followUp, markLeaked } from './follow-up.ts';
 
@@ -27,8 +28,18 @@ export function endWithFailure(record: Running, failure: Failure, now: number): 
   return denied ? ended : addEvidence(ended, 'platformChangedIt');
 }
 
+/** An end that the platform must hear of, after a 202, comes up for review unless it polls within `retryFor`. */
+export function reviewIfUnheard(record: ResourceRecord, { now, policy }: Context): ResourceRecord {
+  const { operation } = record;
+  if (!operation || !isOwedOutcome(operation)) return record;
+  const at = now + policy.retryForMs;
+  if (deleteFailed(record)) return { ...record, review: { reason: 'deleteUnheard', at } };
+  const created = operation.kind === 'create' && hasSucceeded(operation);
+  return created ? { ...record, review: { reason: 'createUnheard', at } } : record;
+}
+
 export function failWith(record: Running, failure: Failure, context: Context): ResourceRecord {
-  const next = followUp(endWithFailure(record, failure, context.now), context);
+  const next = followUp(reviewIfUnheard(endWithFailure(record, failure, context.now), context), context);
   // A clean-up between two attempts goes on where it is, or a DELETE that the broker is running would be sent again.
   return record.work?.goal === 'cleanUp' && next.work?.goal === 'cleanUp' ? { ...next, work: record.work } : next;
 }

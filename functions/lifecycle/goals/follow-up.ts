@@ -1,16 +1,19 @@
-import { mayCleanUp } from '../origin.ts';
+import { isOurs, mayCleanUp } from '../origin.ts';
 import type { Reason } from '../record/cause.ts';
 import type { Context } from '../record/context.ts';
 import { addEvent, startWork, withLeftover, withOperation } from '../record/edit.ts';
-import { leakOf, leftoverOf, outcomeOf } from '../record/queries.ts';
+import { deleteFailed, leakOf, leftoverOf, outcomeOf } from '../record/queries.ts';
 import type { Leak, ResourceRecord, Status } from '../record/record.ts';
 import { backoffMs } from '../record/timing.ts';
+
+const BY_BINDINGS: Reason[] = ['BindingsLeft', 'UnbindFailed'];
 
 type FollowUp = (record: ResourceRecord, context: Context) => ResourceRecord;
 
 /** What remains to do once an operation has ended, by the status that it left. */
 const FOLLOW_UPS: Record<Status['is'], FollowUp> = {
-  ready: awaitClaimIfUnclaimed,
+  ready: awaitPlatform,
+  unwanted: (record, context) => startCleanUp(record, context.now, context),
   failed: cleanUpFailedCreate,
   deleted: unbindAndMakeSure,
   unknown: letExpire,
@@ -26,10 +29,23 @@ export function followUp(record: ResourceRecord, context: Context): ResourceReco
   return FOLLOW_UPS[status.is]({ ...record, status, work: undefined }, context);
 }
 
-function awaitClaimIfUnclaimed(record: ResourceRecord, { now, policy }: Context): ResourceRecord {
+/** Its platform may believe that it does not exist: its create timed out, or its delete was accepted and never polled. */
+function awaitPlatform(record: ResourceRecord, { now, policy }: Context): ResourceRecord {
   const unclaimedAt = record.status.is === 'ready' ? record.status.unclaimedAt : undefined;
-  if (unclaimedAt === undefined) return { ...record, forwarded: undefined };
-  return startWork(record, 'followUp', { is: 'awaitClaim' }, unclaimedAt + policy.retryForMs, now);
+  if (unclaimedAt !== undefined)
+    return startWork(record, 'followUp', { is: 'awaitClaim' }, unclaimedAt + policy.retryForMs, now);
+  if (record.review && mayTakeUpDelete(record))
+    return startWork(record, 'followUp', { is: 'awaitPoll' }, record.review.at, now);
+  return { ...record, forwarded: undefined };
+}
+
+/** Cloud Foundry's orphan mitigation takes a 202 for the end, and never polls. What has bindings is no such orphan. */
+export function mayTakeUpDelete(record: ResourceRecord): boolean {
+  const { operation, bindingsLeft } = record;
+  const heldUp = [operation?.firstCause, operation?.lastCause].some(
+    (cause) => cause && BY_BINDINGS.includes(cause.reason),
+  );
+  return deleteFailed(record) && operation?.told.is === 'accepted' && isOurs(record) && !bindingsLeft && !heldUp;
 }
 
 function cleanUpFailedCreate(record: ResourceRecord, context: Context): ResourceRecord {
@@ -81,11 +97,16 @@ export function markLeaked(record: ResourceRecord, reason: Reason, now: number):
   const known = leakOf(record);
   const leak: Leak = {
     ...(known && reason !== 'Abandoned' ? known : { at: now, reason }),
-    atPlatform: record.status.is === 'deleted' ? 'deleted' : (known?.atPlatform ?? 'listed'),
+    atPlatform:
+      record.status.is === 'deleted' || record.status.is === 'unwanted' ? 'deleted' : (known?.atPlatform ?? 'listed'),
     cause: record.work?.cause,
   };
   const status: Status = { is: 'leaked', leak, leftover: { doubtAt: leftoverOf(record)?.doubtAt } };
-  return addEvent({ ...record, status, work: undefined }, { event: 'leaked', cause: { reason } }, now);
+  return addEvent(
+    { ...record, status, work: undefined, review: undefined },
+    { event: 'leaked', cause: { reason } },
+    now,
+  );
 }
 
 /** Ends a leak. A resource that its platform still lists is `failed` until that platform deletes it. */

@@ -1,7 +1,9 @@
-import type { Context, PollReading } from '../record/context.ts';
+import { causeOf } from '../record/cause.ts';
+import type { Context, PollReading, Verdict } from '../record/context.ts';
 import { addCause, repeatStep, withLeftover, withProgress } from '../record/edit.ts';
 import { leftoverOf } from '../record/queries.ts';
 import type { ResourceRecord, UnfinishedJob } from '../record/record.ts';
+import { backoffMs } from '../record/timing.ts';
 import { nextPollAt } from './polling.ts';
 import type { Calling, CreateCheckRow, Rule } from './rules.ts';
 
@@ -30,15 +32,37 @@ export function isFinal(record: Calling, { now, policy }: Context): boolean {
   return settled && !record.unfinishedJob;
 }
 
-/** A 404 may be a passing fault, so the step is repeated until it has lasted `settleFor`. */
-export function onceItLasts<R extends Calling>(afterGone: Rule<R, Gone>): Rule<R, { retryAfterMs?: number }> {
+/**
+ * A 404 may be a passing fault, so the step is repeated until it has lasted `settleFor`. It may also be about something
+ * else, such as a plan that was withdrawn, so it does not mean "gone" while a fetch finds the resource.
+ */
+export function onceItLasts<R extends Calling>(
+  afterGone: Rule<R, Gone>,
+  stillThere: Rule<R, { retryAfterMs?: number }>,
+): Rule<R, Verdict | PollReading> {
   return (record, answer, context) => {
-    const missingSince = record.work.missingSince ?? context.now;
-    const settledAt = missingSince + context.policy.settleForMs;
-    if (context.now >= settledAt) return afterGone(record, 'absent', context);
-    const againAt = record.work.step.is === 'poll' ? nextPollAt(record, answer, context) : settledAt;
-    return repeatStep(withProgress(record, { missingSince }), Math.min(againAt, settledAt));
+    const { now, policy } = context;
+    const missingSince = record.work.missingSince ?? now;
+    const noted = withProgress(record, { missingSince });
+    const polling = record.work.step.is === 'poll';
+    if (!hasLasted(record, context)) {
+      const settledAt = missingSince + policy.settleForMs;
+      return repeatStep(noted, polling ? Math.min(nextPollAt(record, answer, context), settledAt) : settledAt);
+    }
+    if (answer.fetched?.kind === 'unanswered')
+      return repeatStep(
+        noted,
+        polling ? nextPollAt(record, answer, context) : now + backoffMs(record.work.calls, context),
+      );
+    if (answer.fetched?.status !== 200) return afterGone(record, 'absent', context);
+    const cause = { ...causeOf('Missing', answer), detail: 'a fetch still finds the resource' };
+    return stillThere(addCause(withProgress(record, { missingSince: undefined }), cause), answer, context);
   };
+}
+
+/** Whether a 404 to this delete or to its poll would now mean "gone". The worker then fetches the resource. */
+export function hasLasted({ work }: ResourceRecord, { now, policy }: Context): boolean {
+  return now >= (work?.missingSince ?? now) + policy.settleForMs;
 }
 
 /** Notes what a poll showed of the unfinished create, and picks the row of `createChecks`. */

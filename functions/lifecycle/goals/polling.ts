@@ -4,6 +4,7 @@ import { addCause, addEvent, repeatStep, schedule, withProgress, withRunning } f
 import { running } from '../record/queries.ts';
 import type { Operating, ResourceRecord } from '../record/record.ts';
 import { pollDelayMs } from '../record/timing.ts';
+import type { Job } from '../record/work.ts';
 import { fail } from './ending.ts';
 import type { Calling, PollRow, Rule } from './rules.ts';
 
@@ -15,11 +16,12 @@ export function startPolling(
   record: Calling,
   { operation: brokerOperation, reply, retryAfterMs }: Partial<Verdict>,
   { now, policy }: Context,
+  job: Job = 'confirmed',
 ): ResourceRecord {
   const cleaning = record.work.goal === 'cleanUp';
   const accepted = cleaning ? record : withRunning(record, { acceptedAt: now, pollable: true, reply });
   const until = now + Math.min(policy.pollForMs, running(record)?.maximumPollingMs ?? Number.POSITIVE_INFINITY);
-  return schedule(accepted, { is: 'poll', until, brokerOperation }, now + pollDelayMs(0, policy, retryAfterMs));
+  return schedule(accepted, { is: 'poll', job, until, brokerOperation }, now + pollDelayMs(0, policy, retryAfterMs));
 }
 
 /** Notes what a poll showed, whatever the goal, and picks the row of `polls`. */
@@ -31,14 +33,15 @@ export function readPollResult(record: Calling, reading: PollReading): [PollRow,
   const refusals = reading.status === 400 ? (step.refusals ?? 0) + 1 : undefined;
   const cause = hasState ? undefined : causeOf('PollUnclear', reading);
   const polled = schedule(record, { ...step, refusals, cause }, record.work.dueAt);
+  const noJob = goal === 'delete' || goal === 'cleanUp' ? { untrackedJob: undefined } : { unfinishedJob: undefined };
+  const goesOn = kind === 'inProgress' || ((kind === 'refused' || kind === 'unclear') && refusals !== MAX_REFUSALS);
+  if (step.job === 'unconfirmed' && !goesOn) return ['unconfirmedEnd', hasState ? { ...polled, ...noJob } : polled];
   switch (kind) {
     case 'inProgress':
     case 'succeeded':
       return [kind, goal === 'cleanUp' ? polled : withRunning(polled, { description: reading.text })];
-    case 'failed': {
-      const deleting = goal === 'delete' || goal === 'cleanUp';
-      return [kind, deleting ? { ...polled, untrackedJob: undefined } : { ...polled, unfinishedJob: undefined }];
-    }
+    case 'failed':
+      return [kind, { ...polled, ...noJob }];
     case 'gone':
     case 'missing':
       return [kind, polled];
@@ -70,6 +73,19 @@ export function failIfItLasts(record: Operating, reading: PollReading, context: 
   if (context.now >= missingSince + context.policy.retryForMs)
     return failAfterPoll('Vanished')(record, reading, context);
   return pollAgain(withProgress(record, { missingSince }), reading, context);
+}
+
+/** The time that an operation was polled does not count against its retries, up to `pollFor` in all. */
+export function withPollingTimeBack<R extends Operating>(record: R, { now, policy }: Context): R {
+  if (record.work.step.is !== 'poll') return record;
+  const { acceptedAt = now, startedAt, retryUntil } = record.operation;
+  const latest = Math.max(retryUntil, startedAt + policy.retryForMs + policy.pollForMs);
+  return withRunning(record, { retryUntil: Math.min(retryUntil + now - acceptedAt, latest) });
+}
+
+/** The job that ended may have been another, so the call is still in doubt. */
+export function stillInDoubt<R extends Operating>(inDoubt: Rule<R, Verdict>): Rule<R, PollReading> {
+  return (record, _, context) => inDoubt(withPollingTimeBack(record, context), { kind: 'inDoubt' }, context);
 }
 
 export function noteFailedPoll<R extends Calling>(

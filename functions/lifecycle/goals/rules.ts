@@ -17,8 +17,12 @@ export interface Surroundings {
   bindings: ResourceRecord[];
 }
 
-/** `gone` is a 410, `missing` the broker's own 404, and `refused` a third 400 in a row. */
-export type PollRow = 'inProgress' | 'succeeded' | 'failed' | 'gone' | 'missing' | 'refused' | 'unclear';
+/**
+ * `gone` is a 410, `missing` the broker's own 404, and `refused` a third 400 in a row. `unconfirmedEnd` is any of these,
+ * or any end, of a job whose 202 was never heard.
+ */
+export type PollRow =
+  'inProgress' | 'succeeded' | 'failed' | 'gone' | 'missing' | 'refused' | 'unconfirmedEnd' | 'unclear';
 
 /** The tables of one goal. `docs/behaviour.md` has the same rows, and a test holds the two together. */
 export interface GoalRules<R, Verdicts extends VerdictKind = VerdictKind> {

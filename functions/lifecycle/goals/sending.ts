@@ -14,7 +14,9 @@ import type { Calling } from './rules.ts';
 export function backOff(record: Operating, answer: { retryAfterMs?: number }, context: Context): ResourceRecord {
   if (isOutOfAttempts(record, context.now)) return fail(record, context, { reason: 'AnswerDeadline' });
   const dueAt = context.now + backoffMs(record.operation.attempts, context, answer.retryAfterMs);
-  if (isOperating(record, 'create') && takes(record, 'lookUp')) return schedule(record, { is: 'lookUp' }, dueAt);
+  // Once an attempt may have been applied, a look-up could find what that attempt made.
+  if (isOperating(record, 'create') && takes(record, 'lookUp') && !record.operation.doubted)
+    return schedule(record, { is: 'lookUp' }, dueAt);
   return schedule(record, { is: 'send' }, dueAt);
 }
 
@@ -24,9 +26,10 @@ export function sendNow(record: Calling, _: unknown, { now }: Context): Resource
 
 /** Waits until a silent call can't be running any more, and then asks what became of it. */
 export function settle(record: Calling, verdict: Verdict, { now, policy }: Context): Calling {
-  const { retryAfterMs = 0, mayBeAccepted = false } = verdict;
+  const { retryAfterMs = 0, mayBeAccepted, status } = verdict;
+  const about = !mayBeAccepted ? 'silentCall' : status === 202 ? 'broken202' : 'lost202';
   const askAt = Math.max(record.settlesAt ?? now, now + Math.min(retryAfterMs, policy.backoff.maxMs));
-  return schedule(record, { is: 'ask', pollFirst: mayBeAccepted }, askAt);
+  return schedule(record, { is: 'ask', about }, askAt);
 }
 
 export function passOnRejection(record: Operating, verdict: Verdict, context: Context): ResourceRecord {

@@ -6,7 +6,7 @@ import { isReady } from '../record/queries.ts';
 import type { Operating, ResourceRecord } from '../record/record.ts';
 import { endOperation, fail } from './ending.ts';
 import { followUp } from './follow-up.ts';
-import { failAfterPoll, failIfItLasts, keepPolling, pollAgain, startPolling } from './polling.ts';
+import { failAfterPoll, failIfItLasts, keepPolling, pollAgain, startPolling, stillInDoubt } from './polling.ts';
 import type { ChangeRules } from './rules.ts';
 import { backOff, passOnRejection, settle, stopOrRefuse } from './sending.ts';
 
@@ -29,6 +29,7 @@ export const UPDATE: ChangeRules<Updating> = {
     gone: failIfItLasts,
     missing: failIfItLasts,
     refused: failAfterPoll('PollRefused'),
+    unconfirmedEnd: stillInDoubt(failUnlessResent),
     unclear: pollAgain,
   },
 };

@@ -1,8 +1,9 @@
 import { endOperation, endWithFailure, fail } from '../goals/ending.ts';
 import { markLeaked } from '../goals/follow-up.ts';
+import { noteTold } from '../goals/unheard.ts';
 import { addEvidence, pathToDelete } from '../origin.ts';
 import type { Context } from '../record/context.ts';
-import { addEvent, withOperation } from '../record/edit.ts';
+import { addEvent } from '../record/edit.ts';
 import { deleteFailed, isAbandoned, isReady, isRunning, leftoverOf } from '../record/queries.ts';
 import type { ResourceRecord, Running } from '../record/record.ts';
 import { CLAIMABLE, type Decision, type Signature } from './decision.ts';
@@ -39,7 +40,7 @@ function abandonResource(record: ResourceRecord, now: number): Decision {
   if (!deleteFailed(record) && !leftoverOf(record))
     return { refused: 'no work is under way, and no delete has failed' };
   // Its platform's next DELETE is to succeed, rather than be shown the failure of the last.
-  const heard = record.operation?.kind === 'delete' ? withOperation(record, { told: { is: 'outcome' } }) : record;
+  const heard = record.operation?.kind === 'delete' ? noteTold(record, 'outcome') : record;
   // A ready resource may have been kept on purpose since its delete failed, so only a new DELETE allows a clean-up.
   return markLeaked(leftoverOf(record) ? heard : addEvidence(heard, 'abandoned'), 'Abandoned', now);
 }

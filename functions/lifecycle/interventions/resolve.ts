@@ -1,16 +1,20 @@
 import { expire } from '../goals/deadlines.ts';
 import { clearLeak } from '../goals/follow-up.ts';
+import { noteUse } from '../goals/unheard.ts';
 import type { Context } from '../record/context.ts';
 import { addEvent, assignExecution } from '../record/edit.ts';
-import { deleteFailed, isRunning, leakOf, leftoverOf } from '../record/queries.ts';
+import { deleteFailed, isRunning, leakOf, leftoverOf, reviewOf } from '../record/queries.ts';
 import type { ResourceRecord } from '../record/record.ts';
 import { isSettling } from '../record/timing.ts';
 import { type Decision, IN_FLIGHT, SETTLING, type Signature } from './decision.ts';
 
-/** Ends a leak that was dealt with by hand. Evidence stays: the operator may have found a resource that is in use. */
+/** Ends a review, or a leak that was dealt with by hand. Evidence stays: the operator may have found a resource that is in use. */
 export function resolve(found: ResourceRecord, signature: Signature, context: Context): Decision {
   const { now, policy } = context;
-  if (found.status.is !== 'leaked') return { refused: 'it is not leaked' };
+  const event = { event: 'resolved', ...signature } as const;
+  // A review changes no state, and neither does its end. A delete that is about to be taken up is called off.
+  if (reviewOf(found, context)) return addEvent({ ...noteUse(found, context), review: undefined }, event, now);
+  if (found.status.is !== 'leaked') return { refused: 'it is not leaked, and not up for review' };
   if (isRunning(found)) return { refused: "its platform's delete is under way" };
   // A create that is still running could make the resource after the operator has looked, and nothing would list it.
   const record = found.call?.goal === 'create' ? expire(found, context) : found;
@@ -22,6 +26,5 @@ export function resolve(found: ResourceRecord, signature: Signature, context: Co
   // Its platform was told that its delete failed, so it still lists the instance, and its bindings are that platform's.
   const stillListed = deleteFailed(record) && !record.deleteAskedFor && leakOf(record)?.atPlatform === 'listed';
   const cleared = clearLeak(record, context, { listed: stillListed || undefined, resolvedAt: now });
-  const event = { event: 'resolved', ...signature } as const;
   return cleared.work ? assignExecution(cleared, { machine: 'delete' }, event, now) : addEvent(cleared, event, now);
 }

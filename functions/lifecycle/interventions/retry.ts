@@ -18,6 +18,7 @@ export function retry(record: ResourceRecord, signature: Signature, context: Con
   if (!work && record.status.is !== 'leaked') return { refused: 'nothing is waiting' };
   if (call && now < call.until) return IN_FLIGHT;
   if (step === 'awaitClaim') return CLAIMABLE;
+  if (step === 'awaitPoll') return { refused: 'it is ready, and its platform may still poll its failed delete' };
   if ((step === 'ask' || step === 'send') && isSettling(record, now)) return SETTLING;
   // A call whose worker was lost must keep its step, or its silence would not be followed up.
   if (work && !retryDeletes(record))

@@ -19,9 +19,15 @@ export interface Records {
 }
 
 // What a broker answered, with its texts sealed so that a rule can keep them.
-export type Verdict = OsbVerdict<Sealed> & {
-  /** A silent call may have been answered 202, and no other job could be taken for its own. */
-  mayBeAccepted?: boolean;
-};
-export type PollReading = osb.PollReading<Sealed>;
+export type Verdict = OsbVerdict<Sealed> &
+  Checked & {
+    /** A silent call may have been answered 202, and no other job could be taken for its own. */
+    mayBeAccepted?: boolean;
+  };
+export type PollReading = osb.PollReading<Sealed> & Checked;
 export type FetchReading = osb.FetchReading<Sealed>;
+
+/** A 404 to a delete or its poll comes with what a fetch then showed, once that 404 would mean "gone". */
+export interface Checked {
+  fetched?: Pick<FetchReading, 'kind' | 'status'>;
+}

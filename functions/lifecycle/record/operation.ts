@@ -64,9 +64,12 @@ export type Told =
   | { is: 'nothing'; answerBy?: number }
   /** 504, whatever a worker's clock says of `answerBy`. */
   | { is: 'timeout'; answerBy: number }
-  /** 202, and not yet how it ended. */
-  | { is: 'accepted' }
-  | { is: 'outcome' };
+  /** 202, first `at` that time, and it has not polled since. */
+  | { is: 'accepted'; at: number }
+  /** 202, and it has polled or used the resource. It has yet to get a delete's failure or a bind's credentials. */
+  | { is: 'attending'; at: number }
+  /** 202, and later all that there was to tell. */
+  | { is: 'outcome'; at: number };
 
 /** `status` is the answer to a request that is still waiting. `reason` is given where the last cause does not explain it. */
 export type Outcome = Ending & { at: number };
@@ -82,4 +85,15 @@ export type Failure = Exclude<Ending, { state: 'succeeded' }>;
 export interface FailureHints {
   instanceUsable?: boolean;
   updateRepeatable?: boolean;
+}
+
+const ID_PREFIX = 'guard-';
+
+/** The prefix tells the guard's own operations from a broker's, even where the record has been lost. */
+export function newOperationId(unique: string): string {
+  return ID_PREFIX + unique;
+}
+
+export function isGuardOperationId(id: string): boolean {
+  return id.startsWith(ID_PREFIX);
 }

@@ -1,7 +1,7 @@
 import type { OperationKind } from '../../osb/terms.ts';
 import type { Cause, Sealed } from './cause.ts';
 import type { Operation, Outcome, RunningOperation } from './operation.ts';
-import type { Leak, Leftover, Operating, ResourceRecord, Working } from './record.ts';
+import type { Leak, Leftover, Operating, ResourceRecord, Review, Working } from './record.ts';
 import type { Goal } from './work.ts';
 
 export const OPEN_STATES = ['creating', 'updating', 'deleting', 'failed', 'cleaning', 'held', 'leaked'] as const;
@@ -19,7 +19,7 @@ export function stateOf(record: ResourceRecord): State {
   if (operation) return work?.step.is === 'hold' ? 'held' : WHILE_RUNNING[operation.kind];
   if (status.is === 'leaked') return 'leaked';
   if (work?.goal === 'cleanUp') return 'cleaning';
-  return status.is === 'unknown' ? 'rejected' : status.is;
+  return status.is === 'unknown' ? 'rejected' : status.is === 'unwanted' ? 'cleaning' : status.is;
 }
 
 export function isOpen(state: State): state is OpenState {
@@ -84,7 +84,22 @@ export function isUnclaimed(record: ResourceRecord | undefined): boolean {
   return record?.status.is === 'ready' && record.status.unclaimedAt !== undefined;
 }
 
-/** Failed, leaked or deleted: no platform can use it any more. */
+/** What an operator should look at. Until its time has come, the platform may still do that by itself. */
+export function reviewOf({ review }: ResourceRecord, { now }: { now: number }): Review | undefined {
+  return review && now >= review.at ? review : undefined;
+}
+
+/** When the platform first got a 202 for it, if it has. */
+export function acceptedForPlatformAt({ told }: Operation): number | undefined {
+  return 'at' in told ? told.at : undefined;
+}
+
+/** Whether its platform got a 202 and has not yet had all that there is to tell. */
+export function isOwedOutcome({ told }: Operation): boolean {
+  return told.is === 'accepted' || told.is === 'attending';
+}
+
+/** Neither ready nor unknown: no platform can use it. */
 export function isUnusable(record: ResourceRecord | undefined): boolean {
   return record !== undefined && record.status.is !== 'ready' && record.status.is !== 'unknown';
 }

@@ -32,6 +32,7 @@ export interface ResourceRecord extends ResourceId {
   forwarded?: Sealed;
   /** A DELETE came for an unknown id, and may have passed its own PUT on the way. PUTs are refused until then. */
   overtakenUntil?: number;
+  review?: Review;
 
   // What the guard is doing.
   work?: Work;
@@ -56,18 +57,25 @@ export type Status =
   | { is: 'unknown'; leftover?: Leftover }
   /** `unclaimedAt`: its create succeeded after the platform was told 504, and the platform has not used it since. */
   | { is: 'ready'; unclaimedAt?: number }
+  /** It was ready. Its platform took a 202 for its deletion and never polled, so the guard goes on deleting it. */
+  | { is: 'unwanted'; leftover: Leftover }
   /** `resolvedAt`: it was leaked, until an operator said that it had been dealt with. */
   | { is: 'failed'; leftover?: Leftover; resolvedAt?: number }
   | { is: 'leaked'; leftover: Leftover; leak: Leak }
   | { is: 'deleted'; leftover?: Leftover; resolvedAt?: number };
 
-/** Whose the resource is. Only `origin.ts` changes it. */
+/**
+ * Whose the resource is. Only `origin.ts` changes it. A table has a new `generation` each time that it is restored, and
+ * what was complete knowledge in one generation is not in the next.
+ */
 export type Origin =
   /** Nothing suggests that the broker had the id before the guard. */
-  | { is: 'ours' }
+  | { is: 'ours'; generation?: string }
+  /** Ours, and the guard's own DELETE has emptied the id. The broker may remember it, and answer a PUT with 200 or 409. */
+  | { is: 'cleanedUp'; generation?: string }
   | { is: 'maybeOlder'; evidence: Evidence }
-  /** The guard did not make it, and knows that it exists. */
-  | { is: 'adopted'; evidence?: Evidence };
+  /** The guard did not make it, and knows that it exists. With `generation`, it has a record of every binding. */
+  | { is: 'adopted'; evidence?: Evidence; generation?: string };
 
 /** Why an id may be older than the guard. */
 export type Evidence =
@@ -77,8 +85,12 @@ export type Evidence =
   | 'brokerShowedIt'
   /** A platform tried to update or delete it, so that platform believes it to exist. */
   | 'platformChangedIt'
-  /** The look-up before a create got no clear answer, and the create then got no 201. */
+  /** The look-up before a create never got an answer. */
   | 'lookUpUnclear'
+  /** A binding under an instance that may have older ones, until a look-up shows it absent. */
+  | 'underOlderInstance'
+  /** An operator imported it, so its platform lists it. */
+  | 'imported'
   /** An operator abandoned it while it may have been in use. */
   | 'abandoned'
   /** The version that stored the record did not say. */
@@ -98,6 +110,17 @@ export interface Leak {
   atPlatform: 'listed' | 'deleted';
   /** Why its clean-up did not succeed. */
   cause?: Cause;
+}
+
+/** Something that a platform may not know. It changes no state, and an operator sees it from `at` on. */
+export interface Review {
+  reason: /** A create succeeded after a 202, and the platform has neither polled its end nor used the resource. */
+    | 'createUnheard'
+    /** A delete failed after a 202, and the platform has not polled its end. */
+    | 'deleteUnheard'
+    /** The broker answered 200 to a platform that may not adopt, and may have made the instance all the same. */
+    | 'notAdopter';
+  at: number;
 }
 
 /** The request that made the resource, or tried to. */

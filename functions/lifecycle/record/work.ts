@@ -6,15 +6,15 @@ export type Goal = OperationKind | 'cleanUp' | 'followUp';
 
 export type Step =
   /** Fetch the id, to learn whether the broker had it before this create. */
-  | { is: 'lookUp' }
+  | { is: 'lookUp'; unanswered?: number }
   /** Make the changing call: PUT, PATCH or DELETE. */
   | { is: 'send' }
-  /** Find out what became of a silent call. `pollFirst`: it may have been answered 202. */
-  | { is: 'ask'; pollFirst: boolean }
+  /** Find out what became of a call whose answer does not say. */
+  | { is: 'ask'; about: Question }
   /** `refusals` counts 400s in a row, and `cause` says why the latest poll gave no state. */
-  | { is: 'poll'; until: number; brokerOperation?: Sealed; refusals?: number; cause?: Cause }
-  /** Get the credentials of an asynchronous bind. */
-  | { is: 'fetch'; until: number }
+  | { is: 'poll'; job: Job; until: number; brokerOperation?: Sealed; refusals?: number; cause?: Cause }
+  /** Get the credentials of an asynchronous bind. `unheard` counts fetches that may have got them and lost them. */
+  | { is: 'fetch'; until: number; unheard?: number }
   /** A DELETE found nothing: ask whether a create is still making it. */
   | { is: 'checkCreate' }
   /** Go through an instance's bindings, a page at a time. */
@@ -23,8 +23,23 @@ export type Step =
   | { is: 'hold' }
   /** Wait for the platform to use a resource whose create it was told had timed out. */
   | { is: 'awaitClaim' }
+  /** Wait for the platform to poll a delete that failed after its 202. */
+  | { is: 'awaitPoll' }
   /** Wait for the platform's DELETE, under `cleanup: on-delete`. */
   | { is: 'awaitDelete' };
+
+export type Question =
+  /** A call that can't have started a job, or whose job a poll could not tell from another. */
+  | 'silentCall'
+  /** A silent call that may have been answered 202. */
+  | 'lost202'
+  /** A 202 whose body broke off. */
+  | 'broken202'
+  /** A 200 or 409 for an id that the broker may only remember. */
+  | 'rememberedId';
+
+/** A job is `unconfirmed` if no 202 was heard for it: it may be another, such as a backup that the broker began. */
+export type Job = 'confirmed' | 'unconfirmed';
 
 /** The steps that each goal may have. */
 interface StepsByGoal {
@@ -32,7 +47,7 @@ interface StepsByGoal {
   update: Record<'send' | 'ask' | 'poll', true>;
   delete: Record<'send' | 'ask' | 'poll' | 'checkCreate' | 'unbind', true>;
   cleanUp: Record<'send' | 'ask' | 'poll' | 'checkCreate', true>;
-  followUp: Record<'unbind' | 'awaitClaim' | 'awaitDelete', true>;
+  followUp: Record<'unbind' | 'awaitClaim' | 'awaitPoll' | 'awaitDelete', true>;
 }
 
 /** Of several goals, the steps that they all have. */

@@ -1,5 +1,5 @@
 import type { RunningOperation } from '../record/operation.ts';
-import type { ResourceRecord } from '../record/record.ts';
+import type { ResourceRecord, Review } from '../record/record.ts';
 import { deadlineOf, isSettling, stepDueAt } from '../record/timing.ts';
 import { describeCause, type Reveal } from './causes.ts';
 
@@ -29,10 +29,7 @@ export function describeStep(record: ResourceRecord, now: number): string {
   const soon = seconds > 0 ? `in ${seconds} s` : 'now';
   if (!work) return 'Nothing is left to do';
   if (call && call.stepId !== work.stepId) return 'Waiting for an earlier call to the broker to end';
-  if (work.goal === 'cleanUp')
-    return record.deleteAskedFor === 'instance'
-      ? 'Deleting the binding of a deleted instance'
-      : 'Deleting whatever the failed attempt left behind';
+  if (work.goal === 'cleanUp') return describeCleanUp(record);
   if (call)
     return attempts > 1 ? `Attempt ${attempts} is waiting for the broker's answer` : "Waiting for the broker's answer";
   switch (work.step.is) {
@@ -41,6 +38,7 @@ export function describeStep(record: ResourceRecord, now: number): string {
       if (isSettling(record, now)) return `An earlier call may still be running, so the next starts ${soon}`;
       return `Attempt ${attempts + 1} starts ${soon}`;
     case 'ask':
+      if (work.step.about === 'rememberedId') return 'Asking the broker whether it has the resource';
       return `The call may still be running, so the guard asks the broker about it ${soon}`;
     case 'poll':
       return `The next poll is ${soon}`;
@@ -54,9 +52,28 @@ export function describeStep(record: ResourceRecord, now: number): string {
       return 'The broker may have made the resource, so it is held until an operator or a delete decides';
     case 'awaitClaim':
       return `The platform was told that the create timed out, so it is deleted ${soon} unless the platform uses it`;
+    case 'awaitPoll':
+      return `The platform has not polled its failed delete, so the guard tries again ${soon} unless it does`;
     case 'awaitDelete':
       return "What the failed create left is kept until the platform's delete";
   }
+}
+
+function describeCleanUp({ status, deleteAskedFor }: ResourceRecord): string {
+  if (status.is === 'unwanted') return 'Going on with a delete that failed, and that the platform never polled';
+  return deleteAskedFor === 'instance'
+    ? 'Deleting the binding of a deleted instance'
+    : 'Deleting whatever the failed attempt left behind';
+}
+
+const REVIEWS: Record<Review['reason'], string> = {
+  createUnheard: 'Its create succeeded, and its platform has neither polled that nor used it.',
+  deleteUnheard: 'Its delete failed, and its platform has not polled that.',
+  notAdopter: 'The broker answered 200 to a platform that may not adopt it, which was told 409.',
+};
+
+export function describeReview({ reason }: Review): string {
+  return REVIEWS[reason];
 }
 
 function clockTime(at: number, now: number): string {

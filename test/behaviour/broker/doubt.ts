@@ -69,19 +69,22 @@ describe.concurrent('a silent call', () => {
     expect([subject.sent, subject.calls('poll')[0]?.query.operation]).toEqual(['PUT', undefined]);
   });
 
-  it('is asked about in the same way for an update and a delete', async () => {
+  it('waits for a job that turns up after an update or a delete, and takes its end for no proof', async () => {
     const subject = await newSubject('instance');
     await subject.create();
 
-    for (const endpoint of ['update', 'deprovision'] as const) {
+    for (const [endpoint, state] of [
+      ['update', 'failed'],
+      ['deprovision', 'succeeded'],
+    ] as const) {
       const polls = subject.calls('poll').length;
       subject.broker.next(endpoint, { ...MANUAL, apply: true, drop: true });
       const answer = await (endpoint === 'update' ? subject.patch() : subject.delete());
       await subject.called('poll', polls + 2);
       subject.broker.finish(subject.id);
-      expect((await subject.outcomeOf(answer)).state).toBe('succeeded');
+      expect((await subject.outcomeOf(answer)).state).toBe(state);
     }
-    expect(subject.sent).toBe('PUT PATCH DELETE');
+    expect(subject.sent).toBe('PUT PATCH DELETE DELETE');
   });
 
   it('fails an update otherwise, and repeats a delete', async () => {
@@ -110,7 +113,9 @@ describe.concurrent('a silent call', () => {
     ['binding', 'has no payload', {}],
   ] as const)('stays in doubt if the fetched %s %s', async ([kind, , body]) => {
     const subject = await newSubject(kind);
-    subject.broker.next(subject.endpoints.create, { apply: true, status: 502 }).next(subject.endpoints.fetch, { body });
+    subject.broker.next(subject.endpoints.create, { apply: true, status: 502 });
+    if (kind === 'instance') subject.broker.next('fetchInstance', { status: 404 });
+    subject.broker.next(subject.endpoints.fetch, { body });
 
     await subject.create();
     expect([subject.sent, subject.copies]).toEqual(['PUT DELETE PUT', 1]);
@@ -172,9 +177,8 @@ describe.concurrent('a silent call', () => {
     const polls = subject.calls('poll').length;
     const update = await subject.patch();
     await subject.called('poll', polls + 2);
-    subject.broker.finish(subject.id);
 
-    expect((await subject.outcomeOf(update)).state).toBe('succeeded');
+    expect((await subject.poll(update)).json.state).toBe('in progress');
   });
 
   it('is waited for past retryFor, and its success counts', async () => {

@@ -188,7 +188,7 @@ describe.concurrent('the verdict on a call', () => {
     it.for(KINDS)('means that the %s is gone if it lasts for settleFor', async (kind) => {
       const subject = await newSubject(kind, { policy: { settleFor: '300ms' } });
       await subject.create();
-      subject.broker.always(subject.endpoints.delete, { status: 404 });
+      subject.broker.always(subject.endpoints.delete, { apply: true, status: 404 });
 
       expect((await subject.delete(SYNC)).status).toBe(200);
       expect(gaps(subject.calls('delete'))[0]).toBeGreaterThanOrEqual(300);

@@ -32,7 +32,7 @@ async function unpolledCreate(context: TestContext, kind: Kind) {
 const hasEnded = (subject: Subject) => eventually(async () => (await subject.record()).operation.outcome !== undefined);
 
 async function expectReview(deployment: Deployment, subject: Subject) {
-  await eventually(async () => expect(await subject.record()).toHaveProperty('review'));
+  await eventually(async () => Date.now() > ((await subject.record()).review?.at ?? Number.POSITIVE_INFINITY));
   expect(await deployment.json('list', '--review')).toMatchObject([
     { ...subject.id, review: { reason: expect.any(String), since: expect.anything() } },
   ]);

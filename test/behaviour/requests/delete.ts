@@ -46,7 +46,7 @@ describe.concurrent('a DELETE', () => {
       subject.broker.next(subject.endpoints.delete, MANUAL);
       const first = await subject.delete();
       subject.broker.finish(subject.id, 'failed');
-      await subject.settlesAs('ready');
+      await subject.reaches('ready');
 
       expect(await subject.delete()).toMatchObject({ status: 202, json: first.json });
       expect(subject.sent).toBe('PUT DELETE');

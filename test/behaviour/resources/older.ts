@@ -4,7 +4,6 @@ import { find } from '../../../operator/records.ts';
 import {
   DIFFERENT,
   demoCatalog,
-  eventually,
   FAILS_LATER,
   type Fault,
   KINDS,
@@ -15,6 +14,7 @@ import {
   type Subject,
   SYNC,
   statuses,
+  storedItem,
   useSubjects,
 } from '../../harness/index.ts';
 
@@ -129,16 +129,16 @@ describe.concurrent('a resource older than the guard', () => {
       expect([status, json]).toEqual([502, { description: 'Broker answered 404.' }]);
   });
 
-  it('stays remembered for as long as the broker keeps showing it', async () => {
-    const subject = await newSubject('instance', { policy: { keepFor: NEAR_DEADLINE } });
+  it('stays remembered after keepFor', async () => {
+    const subject = await newSubject('instance', { policy: { keepFor: '1ms' } });
     subject.broker.seed(subject.id);
     await subject.fetch();
-    const expiresAt = (await subject.record())?.expiresAt ?? 0;
-    await eventually(() => expect(Date.now()).toBeGreaterThan(expiresAt - NEAR_DEADLINE_MS / 2));
-    await subject.fetch();
+    subject.broker.always('fetchInstance', ERROR).always('provision', ERROR);
 
-    expect((await subject.record())?.expiresAt).toBeGreaterThan(expiresAt);
+    expect(await storedItem(subject.scene.guard.services, subject.resource)).not.toHaveProperty('expiresAtSeconds');
     expect(subject.scene.guard.logs('stateChange', { instanceId: subject.id.instanceId })).toEqual([]);
+    await subject.put(SYNC);
+    await subject.settlesAs('leaked');
   });
 
   it('lists a failed bind as leaked where a look-up gets 200 with nothing in it', async () => {
@@ -190,7 +190,7 @@ describe.concurrent('a resource older than the guard', () => {
     ])('is neither deleted nor tried again on %s', async ([, faults, status, sent, state]) => {
       const subject = await newSubject(kind, { policy: { onDoubt: 'resend' } });
       subject.broker.seed(subject.id);
-      subject.broker.next(subject.endpoints.create, ...faults);
+      subject.broker.always(subject.endpoints.fetch, ERROR).next(subject.endpoints.create, ...faults);
 
       expect((await subject.put(SYNC)).status).toBe(status);
       await subject.settlesAs(state);
@@ -199,14 +199,14 @@ describe.concurrent('a resource older than the guard', () => {
   });
 
   it.for([
-    ['a PUT met 409', (subject: Subject) => subject.put(DIFFERENT), { status: 409 }],
-    ['a PATCH was refused', (subject: Subject) => subject.patch(), REFUSES],
-    ['a DELETE was refused', (subject: Subject) => subject.delete(), REFUSES],
-  ] as const)('is not cleaned up by a failed PUT after %s', async ([, earlier, refusal]) => {
+    ['a PUT met 409', (subject: Subject) => subject.put(DIFFERENT), 'provision', { status: 409 }],
+    ['a PATCH was refused', (subject: Subject) => subject.patch(), 'update', REFUSES],
+    ['a DELETE was refused', (subject: Subject) => subject.delete(), 'deprovision', REFUSES],
+  ] as const)('is not cleaned up by a failed PUT after %s', async ([, earlier, endpoint, refusal]) => {
     const subject = await newSubject('instance', { policy: { settleFor: '1ms' } });
     subject.broker.seed(subject.id);
     await subject.platform.catalog();
-    subject.broker.next('any', refusal);
+    subject.broker.always('fetchInstance', ERROR).next(endpoint, refusal);
     await earlier(subject);
     const before = subject.sent;
     subject.broker.always('provision', ERROR);

@@ -88,7 +88,7 @@ class Life {
   }
 
   import() {
-    return this.apply((record, { now }) => importInstance(record, { resource, platform: 'cf' }, signature, now));
+    return this.apply((record, context) => importInstance(record, { resource, platform: 'cf' }, signature, context));
   }
 }
 
@@ -262,6 +262,8 @@ describe('import', () => {
   it.each([
     ['a rejected create', () => new Life().ask('create').call('rejected', 409)],
     ['a create that never arrived', () => new Life().ask('create').call('notApplied').wait(DAY).apply(expire)],
+    ['a delete', () => ready().ask('delete').call('done', 200)],
+    ['a create that nobody claimed', () => unclaimed().wait(DAY).apply(expire)],
     ['a leak that was resolved', () => mayBeOlder().operator(resolve)],
     ['an abandon that was taken back', () => deleteRefused().operator(abandon).operator(resolve)],
   ])('adopts after %s, for good', (_, make) => {
@@ -275,13 +277,15 @@ describe('import', () => {
     expect([life.state, life.record.work]).toEqual(['ready', undefined]);
   });
 
+  it('keeps a create that is under way from being cleaned up', () => {
+    const life = new Life({ onDoubt: 'clean-and-fail' }).ask('create').import();
+    expect([life.state, life.call('inDoubt').state]).toEqual(['creating', 'leaked']);
+  });
+
   it.each([
     ['ready', ready],
-    ['held', held],
     ['leaked', mayBeOlder],
-    ['creating', () => new Life().ask('create')],
     ['cleaning', () => new Life({ onDoubt: 'clean-and-fail' }).ask('create').call('inDoubt')],
-    ['deleted', () => ready().ask('delete').call('done', 200)],
   ])('leaves what is %s', (state, make) => {
     expect(make().import()).toMatchObject({ refused: 'the guard knows it already', state });
   });

@@ -26,7 +26,13 @@ export async function act(
   const platform = listed.platform ?? sim.settings.platforms.find(({ adopter }) => adopter)?.name ?? '';
   const rule = (services: Services, record: ResourceRecord | undefined): Decision => {
     const found = { resource, platform, serviceId: SERVICE, planId: PLAN, ready: listed.ready };
-    if (action === 'import') return product.importInstance(record, found, SIGNATURE, services.clock.now());
+    if (action === 'import')
+      return product.importInstance(
+        record,
+        found,
+        SIGNATURE,
+        product.contextFor(services, services.config.brokers[0], PLAN),
+      );
     return record ? product[action](record, SIGNATURE, product.contextOf(services, record)) : { refused: 'no record' };
   };
 
