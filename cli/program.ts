@@ -46,8 +46,19 @@ export function createProgram(): Command {
         'service-catalog',
       ]),
     )
+    .option(
+      '--data <dir>',
+      `compare brokers' names with this data folder (default: ${DEFAULT_DATA}, if it is there)`,
+      parseFilled,
+    )
+    .addOption(
+      new Option('--stack <name>', 'compare them with a deployed stack').argParser(parseFilled).conflicts('data'),
+    )
     .option('--json', 'print JSON')
-    .addHelpText('after', examples('check --config osb-guard.yaml', 'check --for cloud-foundry --json'))
+    .addHelpText(
+      'after',
+      examples('check --config osb-guard.yaml', 'check --stack osb-guard', 'check --for cloud-foundry --json'),
+    )
     .action(async (options) => (await import('./check/check.ts')).check(options));
 
   addOperatorCommands(program);

@@ -1,7 +1,9 @@
 import { resolve } from 'node:path';
 import { checkSecrets } from '../config-file/check-secrets.ts';
 import { loadConfig } from '../config-file/load.ts';
+import { likelyRenames } from '../functions/store/name-history.ts';
 import { type Runtime, startRuntime } from '../local/runtime.ts';
+import { renameWords } from './rename-words.ts';
 import { stopSignal } from './signals.ts';
 import { printable } from './terminal.ts';
 
@@ -23,6 +25,8 @@ export async function serve(options: ServeOptions): Promise<void> {
   const stopped = stopSignal();
   // On stderr, so that stdout is nothing but JSON lines.
   console.error(banner(runtime, options.data).map(printable).join('\n'));
+  for (const rename of likelyRenames((await runtime.services.facts.current()).names, config))
+    console.error(printable(renameWords(rename)));
   await stopped;
   await runtime.close();
   console.error('osb-guard has stopped. Unfinished work resumes at its next start.');

@@ -1,7 +1,7 @@
 import type { Broker, BrokerAuth, Platform } from '../functions/config/config.ts';
 import type { Context } from './context.ts';
 import type { Path } from './faults.ts';
-import { checkNames, checkReference } from './names.ts';
+import { checkNames, checkReference, checkStoredNames } from './names.ts';
 import { DEFAULT_POLICY, overridden } from './policy.ts';
 import { confidential, shippable, username } from './refs.ts';
 import type { WrittenBroker, WrittenFile } from './schema.ts';
@@ -9,6 +9,7 @@ import type { WrittenBroker, WrittenFile } from './schema.ts';
 export function brokersOf(file: WrittenFile, platforms: Platform[], context: Context): Broker[] {
   const { faults } = context;
   checkNames('broker', Object.keys(file.brokers), faults);
+  checkStoredNames(file.brokers, faults);
   const defaults = overridden(DEFAULT_POLICY, file.policy, ['policy'], faults);
 
   return Object.entries(file.brokers).map(([name, written]): Broker => {
@@ -18,6 +19,7 @@ export function brokersOf(file: WrittenFile, platforms: Platform[], context: Con
     checkEncrypted(written, path, context);
     return {
       name,
+      ...(written.storedAs && { storedAs: written.storedAs }),
       url: written.url,
       ...(auth && { auth }),
       ...(written.tls && { tls: tlsOf(written.tls, [...path, 'tls'], context) }),

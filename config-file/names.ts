@@ -20,6 +20,21 @@ export function checkNames(kind: Kind, names: string[], faults: Faults): void {
   }
 }
 
+export function checkStoredNames(brokers: Record<string, { storedAs?: string }>, faults: Faults): void {
+  const entries = Object.entries(brokers);
+  for (const [name, { storedAs }] of entries) {
+    if (storedAs === undefined) continue;
+    const path = ['brokers', name, 'storedAs'];
+    const [other] = entries.find(([each, broker]) => each !== name && (broker.storedAs ?? each) === storedAs) ?? [];
+    if (!NAME.test(storedAs)) faults.at(path, 'must be the name that the broker had before');
+    else if (other !== undefined)
+      faults.at(
+        path,
+        `is "${storedAs}", which broker "${other}" is stored under too; two brokers cannot share records`,
+      );
+  }
+}
+
 export function checkReference(kind: Kind, name: string, known: string[], path: Path, faults: Faults): boolean {
   if (known.includes(name)) return true;
   const match = nearest(name, known);

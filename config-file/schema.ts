@@ -47,6 +47,7 @@ const auth = section({
 
 const broker = section({
   url: url({ query: false }),
+  storedAs: text.optional(),
   allowHttp: flag.optional(),
   auth: auth.optional(),
   tls: orEmpty(

@@ -36,6 +36,9 @@ export class Alarms extends Construct {
     this.add('guard-errors', undefined, 'The guard met errors of its own, and answered 503 or skipped a record.', {
       metric: metric('Errors', 'Sum', 5),
     });
+    this.add('key-ring-mismatch', undefined, 'The key ring does not match the table: every change gets 503.', {
+      metric: metric('KeyMismatches', 'Sum', 5),
+    });
     this.add('sweeper-silent', undefined, 'No sweep has finished for ten minutes: lost work is not being restarted.', {
       metric: metric('Sweeps', 'Sum', 5),
       comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,

@@ -4,7 +4,7 @@ import type { Config } from '../functions/config/config.ts';
 import { type PlacedRef, secretRefsOf, secretRefsOfBroker } from '../functions/config/secret-refs.ts';
 import { GuardFunction } from './guard-function.ts';
 import type { Names } from './names.ts';
-import type { Permissions } from './permissions.ts';
+import { FIRST_USE, type Permissions } from './permissions.ts';
 import type { OsbGuardProps } from './props.ts';
 import type { Storage } from './storage.ts';
 import { apiTimeoutSeconds, SWEEPER_TIMEOUT_SECONDS, workerTimeoutSeconds } from './timeouts.ts';
@@ -47,7 +47,7 @@ export function addFunctions(scope: Construct, props: OsbGuardProps, parts: Part
     network: props.network,
     concurrency: props.concurrency?.api,
     statements: [
-      ...may.table('GetItem', 'BatchGetItem', 'PutItem', 'DeleteItem'),
+      ...may.table('GetItem', 'BatchGetItem', 'PutItem', 'DeleteItem', ...FIRST_USE),
       ...may.keyRingAnd(secretIds(secretRefsOf(config))),
       may.startExecutions(),
     ],
@@ -62,7 +62,7 @@ export function addFunctions(scope: Construct, props: OsbGuardProps, parts: Part
     network: props.network,
     concurrency: props.concurrency?.worker,
     statements: [
-      ...may.table('GetItem', 'BatchGetItem', 'Query', 'PutItem', 'DeleteItem'),
+      ...may.table('GetItem', 'BatchGetItem', 'Query', 'PutItem', 'DeleteItem', ...FIRST_USE),
       ...may.keyRingAnd(secretIds(config.brokers.flatMap(secretRefsOfBroker))),
       may.startExecutions(),
     ],
@@ -77,7 +77,7 @@ export function addFunctions(scope: Construct, props: OsbGuardProps, parts: Part
     memoryMiB: 256,
     concurrency: props.concurrency && SWEEPER_CONCURRENCY,
     statements: [
-      ...may.table('GetItem', 'BatchGetItem', 'PutItem', 'DeleteItem'),
+      ...may.table('GetItem', 'BatchGetItem', 'PutItem', 'DeleteItem', ...FIRST_USE),
       may.queryIndexes(),
       may.startExecutions(),
       may.executions('DescribeExecution'),

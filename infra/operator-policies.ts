@@ -23,7 +23,7 @@ export class OperatorPolicies extends Construct {
       description: 'osb-guard: every operator command. Can open sealed bodies, credentials among them.',
       statements: [
         ...read(),
-        ...may.table('PutItem', 'DeleteItem'),
+        ...may.table('PutItem', 'DeleteItem', 'DescribeTable'),
         ...may.keyRingAnd([]),
         may.startExecutions(),
         may.writeAuditLog(),

@@ -7,7 +7,10 @@ import { batchesOf } from '../functions/support/batches.ts';
 import { arn, MACHINES, type Names } from './names.ts';
 import type { Storage } from './storage.ts';
 
-type TableAction = 'GetItem' | 'BatchGetItem' | 'Query' | 'Scan' | 'PutItem' | 'DeleteItem';
+type TableAction = 'GetItem' | 'BatchGetItem' | 'Query' | 'Scan' | 'PutItem' | 'DeleteItem' | 'DescribeTable';
+
+/** What the first use of a table takes, besides a get and a put: its identity, and one survey of what it holds. */
+export const FIRST_USE = ['DescribeTable', 'Scan'] as const;
 
 /** The CDK moves whole statements into further policies, and a policy holds 6,144 characters. */
 const SECRETS_PER_STATEMENT = 20;

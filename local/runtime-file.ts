@@ -11,6 +11,7 @@ export interface RuntimeInfo {
   configPath?: string;
   config: Config;
   tableName: string;
+  tableIdentity?: string;
   stateMachineArns: StateMachineArns;
   keyRing: SecretRef;
   aws: { dynamodb: LocalClientOptions; sfn: LocalClientOptions };

@@ -33,6 +33,8 @@ export interface RuntimeOptions {
   port: number;
   /** Without one, nothing outlives `close`. */
   dataDir?: string;
+  /** For tests: a data folder that is started with another one than before counts as restored. */
+  tableIdentity?: string;
   /** Noted in the data folder, for the operator's commands. */
   configPath?: string;
   /** By default, JSON lines on stdout. */
@@ -83,6 +85,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     const settings = {
       config,
       tableName: TABLE_NAME,
+      tableIdentity: options.tableIdentity,
       stateMachineArns: { create: machines.create.arn, update: machines.update.arn, delete: machines.delete.arn },
       keyRing: storage.keyRing,
       aws: { dynamodb: clientOptions(storage.endpoint), sfn: clientOptions(stepFunctions.endpoint) },
@@ -90,6 +93,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     const aws = { ...settings.aws, secretsManager: options.secretsManager };
     const services: Services = connect({ ...settings, aws, telemetry });
     await options.beforeServing?.(services);
+    await services.facts.current();
 
     const app = createApp(services);
     const server = createApiServer((request, env) => inFlight.track(Promise.resolve(app.fetch(request, env))));

@@ -9,6 +9,7 @@ import {
   stateOf,
 } from '../functions/lifecycle/index.ts';
 import type { Services } from '../functions/shared/services.ts';
+import { likelyRenames, type Rename } from '../functions/store/name-history.ts';
 import type { Pause } from '../functions/store/store.ts';
 import { openRecords } from './records.ts';
 
@@ -20,6 +21,8 @@ export interface BrokerStatus {
   /** A broker that has left the config may still have records. */
   configured: boolean;
   pause?: Pause;
+  /** The names that it may have had, if it has no `storedAs`. */
+  renames?: Rename[];
   counts: Partial<Record<State, number>>;
   obstacles: Record<Obstacle, number>;
   /** How many resources are up for review. */
@@ -59,6 +62,8 @@ export async function statusOf(
     const since = running(record)?.startedAt ?? record.work?.since;
     if (since !== undefined && since < (status.oldest?.since ?? Infinity)) status.oldest = { record, since };
   }
+  const renames = likelyRenames(await services.facts.pastNames(), services.config);
+  for (const status of statuses.values()) status.renames = renames.filter((each) => each.broker === status.broker);
   return Promise.all(
     [...statuses.values()].map(async (status) => ({ ...status, pause: await services.store.pauseOf(status.broker) })),
   );

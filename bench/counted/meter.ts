@@ -69,6 +69,7 @@ export function meter(table: ItemTable, count: (usage: Partial<Usage>) => void):
     // An index can't be read consistently, which halves the price.
     queryIndex: async (query) => paged(await table.queryIndex(query), 0.5),
     scan: async (cursor) => paged(await table.scan(cursor), 1),
+    identity: () => table.identity(),
   };
 }
 

@@ -6,19 +6,24 @@ import { loadConfig } from '../../config-file/load.ts';
 import { createBrokerClient } from '../../functions/broker/http-broker-client.ts';
 import type { Config, SecretRef } from '../../functions/config/config.ts';
 import { createSecrets } from '../../functions/config/secrets.ts';
+import type { Rename } from '../../functions/store/name-history.ts';
 import { systemClock } from '../../functions/support/clock.ts';
 import { EXIT } from '../errors.ts';
 import { type Cell, columns } from '../layout.ts';
 import { json, print } from '../output.ts';
+import { renameWords } from '../rename-words.ts';
 import { oneLine, styled } from '../terminal.ts';
 import { counted } from '../words.ts';
 import type { Refuser } from './catalog-faults.ts';
 import { type BrokerReport, checkBroker, type Steps } from './check-broker.ts';
+import { checkNames } from './check-names.ts';
 
 export interface CheckOptions {
   config: string;
   for?: Refuser;
   json?: boolean;
+  data?: string;
+  stack?: string;
 }
 
 const STEPS: [keyof Steps, string][] = [
@@ -31,6 +36,7 @@ const PLATFORMS: Record<Refuser, string> = { 'cloud-foundry': 'Cloud Foundry', '
 
 export async function check(options: CheckOptions): Promise<void> {
   const { config, deployOnly } = load(options.config);
+  const renames = await checkNames(config, options);
   const secrets = createSecrets(new SecretsManagerClient({}), systemClock);
   // A missing platform password is no reason to leave the brokers unchecked.
   const secretFaults = await checkSecrets(config, secrets).then(
@@ -45,7 +51,7 @@ export async function check(options: CheckOptions): Promise<void> {
   }));
   const problems = brokers.reduce((sum, report) => sum + problemsIn(report), secretFaults.length);
   if (problems > 0) process.exitCode = secretFaults.length > 0 ? EXIT.usage : EXIT.failure;
-  if (options.json) return print([json({ ok: problems === 0, secretFaults, brokers })]);
+  if (options.json) return print([json({ ok: problems === 0, secretFaults, brokers, renames })]);
 
   const parts = `${counted(config.platforms.length, 'platform')}, ${counted(config.brokers.length, 'broker')}`;
   const valid = deployOnly ? `valid for a deployment, which generates passwords: ${parts}` : `valid: ${parts}`;
@@ -53,7 +59,11 @@ export async function check(options: CheckOptions): Promise<void> {
   print([
     styled('bold', oneLine(options.config)),
     ...columns(
-      [row(true, 'config', valid), ...(secretRows.length > 0 ? secretRows : [row(true, 'secrets', 'all can be read')])],
+      [
+        row(true, 'config', valid),
+        ...(secretRows.length > 0 ? secretRows : [row(true, 'secrets', 'all can be read')]),
+        ...nameRows(renames),
+      ],
       '  ',
     ),
     ...brokers.flatMap(describe),
@@ -71,6 +81,11 @@ function load(path: string): { config: Config; deployOnly: boolean } {
   };
   const local = loadConfig(path, { generatedPassword });
   return { config: deployOnly ? loadConfig(path, { target: 'deployment', generatedPassword }) : local, deployOnly };
+}
+
+function nameRows(renames: Rename[] | undefined): Cell[][] {
+  if (renames?.length === 0) return [row(true, 'names', "no broker seems to be renamed, by the guard's table")];
+  return (renames ?? []).map((rename) => ['!', 'names', renameWords(rename)]);
 }
 
 function problemsIn(report: BrokerReport): number {

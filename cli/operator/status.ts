@@ -2,6 +2,7 @@ import { OPEN_STATES, STATES, stateOf } from '../../functions/lifecycle/index.ts
 import { type BrokerStatus, type Obstacle, statusOf } from '../../operator/status.ts';
 import { type Cell, columns, table } from '../layout.ts';
 import { json, print } from '../output.ts';
+import { renameWords } from '../rename-words.ts';
 import { oneLine, styled } from '../terminal.ts';
 import { counted, iso, relative } from '../words.ts';
 import { type CommonOptions, withGuard } from './connection.ts';
@@ -31,7 +32,10 @@ export function status(options: CommonOptions & { all?: boolean }): Promise<void
   });
 }
 
-function details({ broker, configured, pause, oldest, obstacles, review }: BrokerStatus, now: number): string[] {
+function details(
+  { broker, configured, pause, oldest, obstacles, review, renames = [] }: BrokerStatus,
+  now: number,
+): string[] {
   const inTheWay = Object.entries(OBSTACLES).flatMap(([kind, words]) => {
     const count = obstacles[kind as Obstacle];
     return count > 0 ? [counted(count, words)] : [];
@@ -44,16 +48,18 @@ function details({ broker, configured, pause, oldest, obstacles, review }: Broke
     ['Oldest unfinished', waiting ?? 'none'],
     ['Up for review', review > 0 ? { text: `${review}, which list --review shows`, style: 'red' } : 'none'],
     ['Safe to point platforms back', safe],
+    ...renames.map((rename): Cell[] => ['Name', { text: renameWords(rename), style: 'red' }]),
   ];
   return ['', styled('bold', oneLine(broker)) + (configured ? '' : ' (not in the config)'), ...columns(rows, '  ')];
 }
 
-function toJson({ broker, configured, pause, counts, obstacles, oldest, review }: BrokerStatus): object {
+function toJson({ broker, configured, pause, counts, obstacles, oldest, review, renames = [] }: BrokerStatus): object {
   return {
     broker,
     configured,
     paused: pause !== undefined,
     pause: pause && pauseView(pause),
+    mayBeRenamedFrom: renames.length > 0 ? renames.map(({ from }) => from) : undefined,
     counts,
     review,
     oldest: oldest && { ...summaryOf(oldest.record), since: iso(oldest.since) },

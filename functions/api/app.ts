@@ -1,5 +1,6 @@
 import { Hono } from 'hono';
 import type { Services } from '../shared/services.ts';
+import { KeyMismatchError } from '../store/key-checks.ts';
 import { reportError } from '../telemetry/report-error.ts';
 import { gate } from './http/check-request.ts';
 import type { AppContext, AppEnv } from './http/context.ts';
@@ -52,6 +53,7 @@ function answerError(error: Error, c: AppContext): Response {
     return json(error.status, { error: error.code, description: error.message }, challenge);
   }
   reportError(c.get('services').telemetry, error, c.get('fields'));
-  const description = 'The guard cannot reach its records or secrets at the moment. It is safe to repeat the request.';
-  return json(503, { description }, { 'retry-after': '5' });
+  const cause =
+    error instanceof KeyMismatchError ? error.message : 'The guard cannot reach its records or secrets at the moment.';
+  return json(503, { description: `${cause} It is safe to repeat the request.` }, { 'retry-after': '5' });
 }

@@ -1,9 +1,9 @@
 import type { IncomingMessage } from 'node:http';
 import { brotliDecompressSync, unzipSync } from 'node:zlib';
 
-const utf8 = new TextDecoder('utf-8', { fatal: true });
+const CHARSET = /;\s*charset="?([^\s";]+)/i;
 
-/** The body as text, or `undefined` if it is too large or no text. Rejects if it is cut off. */
+/** The body as text in the charset that it declares, or `undefined` if it is too large or no text. Rejects if it is cut off. */
 export async function readBody(response: IncomingMessage, maxBytes: number): Promise<string | undefined> {
   const chunks: Buffer[] = [];
   let size = 0;
@@ -15,7 +15,9 @@ export async function readBody(response: IncomingMessage, maxBytes: number): Pro
   }
   if (size === 0) return '';
   try {
-    return utf8.decode(unpacked(Buffer.concat(chunks), response.headers['content-encoding'], maxBytes));
+    const bytes = unpacked(Buffer.concat(chunks), response.headers['content-encoding'], maxBytes);
+    const charset = CHARSET.exec(response.headers['content-type'] ?? '')?.[1];
+    return new TextDecoder(charset, { fatal: true }).decode(bytes);
   } catch {
     return undefined;
   }

@@ -31,6 +31,8 @@ export type BrokerAuth =
 
 export interface Broker {
   name: string;
+  /** The name that its records are kept under, if that is not `name`. */
+  storedAs?: string;
   url: string;
   auth?: BrokerAuth;
   tls?: { ca?: SecretRef; cert?: SecretRef; key?: SecretRef };
@@ -64,6 +66,10 @@ export interface Policy {
 
 export function findBroker(config: Config, name: string | undefined): Broker | undefined {
   return config.brokers.find((broker) => broker.name === name);
+}
+
+export function storedNameOf({ name, storedAs }: Broker): string {
+  return storedAs ?? name;
 }
 
 export function policyFor(broker: Broker, planId: string | undefined): Policy {

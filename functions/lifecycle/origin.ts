@@ -8,7 +8,7 @@ import type { Evidence, Origin, ResourceRecord } from './record/record.ts';
 // Whose a resource is, and whether it may be deleted. No other file changes `origin` or lets a DELETE out.
 
 /** The generation of a table that was never restored. */
-export const FIRST_GENERATION = '';
+export const FIRST_GENERATION = '1';
 
 // The gate
 
@@ -43,8 +43,13 @@ const CLEAN_UP_PATHS = {
 export type DeletePath = keyof typeof OPERATION_PATHS | keyof typeof CLEAN_UP_PATHS;
 
 /** The gate. `goals/calls.ts` asks it before each DELETE, and without a path writes no sending mark. */
-export function pathToDelete(record: ResourceRecord, goal: 'delete' | 'cleanUp'): DeletePath | undefined {
-  if (goal === 'cleanUp' && !leftoverOf(record)) return undefined;
+export function pathToDelete(
+  record: ResourceRecord,
+  goal: 'delete' | 'cleanUp',
+  namesakes?: ResourceRecord[],
+): DeletePath | undefined {
+  // Even if its platform once asked for the delete, the id may since have been made again under another name.
+  if (goal === 'cleanUp' && (!leftoverOf(record) || isHeldUnderOtherName(record, namesakes))) return undefined;
   const paths = Object.entries<Condition>(goal === 'delete' ? OPERATION_PATHS : CLEAN_UP_PATHS);
   return paths.find(([, holds]) => holds(record))?.[0] as DeletePath | undefined;
 }
@@ -99,14 +104,18 @@ export function inheritedOrigin(previous: ResourceRecord | undefined): Origin {
 }
 
 /** The origin with which a create of something new begins. */
-export function beforeCreate(record: ResourceRecord, { instance }: Records, generation: string): ResourceRecord {
+export function beforeCreate(
+  record: ResourceRecord,
+  instance: ResourceRecord | undefined,
+  generation: string,
+): ResourceRecord {
   const { origin } = record;
   if (origin.is !== 'ours' && origin.is !== 'cleanedUp') return record;
   // What the guard deleted before the backup may have been made again after it.
   const remembered = origin.is === 'cleanedUp' && (origin.generation ?? FIRST_GENERATION) === generation;
   if (!remembered && record.bindingId !== undefined && mayHaveOlderBindings(instance, generation))
     return addEvidence(record, 'underOlderInstance');
-  return { ...record, origin: { is: remembered ? 'cleanedUp' : 'ours', generation: generation || undefined } };
+  return { ...record, origin: { is: remembered ? 'cleanedUp' : 'ours', generation } };
 }
 
 export function addEvidence<R extends ResourceRecord>(record: R, evidence: Evidence): R {
@@ -120,7 +129,7 @@ export function addEvidence<R extends ResourceRecord>(record: R, evidence: Evide
 export function afterFoundAbsent<R extends ResourceRecord>(record: R, generation: string): R {
   const { origin } = record;
   if (origin.is !== 'maybeOlder' || origin.evidence !== 'underOlderInstance') return record;
-  return { ...record, origin: { is: 'ours', generation: generation || undefined } };
+  return { ...record, origin: { is: 'ours', generation } };
 }
 
 /** The broker has said that the id is gone, so whatever was older than the guard is gone too. */
@@ -172,11 +181,26 @@ export function showsInstance({ kind, status }: OsbVerdict<unknown>): boolean {
   return kind !== 'notApplied' && status !== 404 && status !== 410;
 }
 
+// A broker's other names
+
+/** Whether the broker may hold this id on account of a record under another of its names. */
+export function isHeldUnderOtherName({ bindingId }: ResourceId, namesakes: ResourceRecord[] = []): boolean {
+  const mayHold = (other: ResourceRecord): boolean =>
+    isReady(other) || isRunning(other) || leftoverOf(other) !== undefined || mayBeOlder(other);
+  return namesakes.some((other) => (other.bindingId === undefined) === (bindingId === undefined) && mayHold(other));
+}
+
+/** What is ready was made or adopted under this name, so a namesake says nothing new of it. */
+export function weighNamesakes<R extends ResourceRecord>(record: R, namesakes: ResourceRecord[] | undefined): R {
+  const older = !isReady(record) && isHeldUnderOtherName(record, namesakes);
+  return older ? addEvidence(record, 'knownUnderOtherName') : record;
+}
+
 // Precautions
 
 /** The precautions of a new operation. `records` holds only those that are known. */
 export function precautionsFor(
-  { record, instance }: Records,
+  { record, instance, namesakes = [] }: Records,
   { resource, adopter }: { resource: ResourceId; adopter: boolean },
   { create, mayFetch, generation }: { create: boolean; mayFetch: boolean; generation: string },
 ): Precaution[] {
@@ -185,9 +209,13 @@ export function precautionsFor(
   const needed: Record<Precaution, boolean> = {
     lookUp: mayMeetOlder && mayFetch && !isReady(record),
     adoptInstance: bind && !isReady(instance),
-    onlyOwn: resource.bindingId === undefined && !adopter && !isReady(record) && record?.origin.is !== 'adopted',
+    onlyOwn: resource.bindingId === undefined && !adopter && ![record, ...namesakes].some(isHad),
   };
   return (Object.keys(needed) as Precaution[]).filter((precaution) => needed[precaution]);
+}
+
+function isHad(record: ResourceRecord | undefined): boolean {
+  return isReady(record) || (record?.origin.is === 'adopted' && record.status.is !== 'deleted');
 }
 
 export function takes({ operation }: ResourceRecord, precaution: Precaution): boolean {

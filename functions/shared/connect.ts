@@ -19,6 +19,8 @@ export interface ClientOptions {
 export interface Settings {
   config: Config;
   tableName: string;
+  /** Stands in for the table's own, so that a test can play a restore. */
+  tableIdentity?: string;
   stateMachineArns: StateMachineArns;
   keyRing: SecretRef;
   telemetry: Telemetry;
@@ -29,11 +31,13 @@ export interface Settings {
 /** Left alone, the SDK waits for ever, and builds its chain of middleware anew for each call. */
 const SDK = { requestHandler: { requestTimeout: 4000, throwOnRequestTimeout: true }, cacheMiddleware: true };
 
-export function connect({ config, tableName, stateMachineArns, keyRing, telemetry, aws }: Settings): Services {
+export function connect(settings: Settings): Services {
+  const { config, tableName, tableIdentity, stateMachineArns, keyRing, telemetry, aws } = settings;
+  const table = createDynamoTable(new DynamoDBClient({ ...SDK, maxAttempts: 3, ...aws?.dynamodb }), tableName);
   const secrets = createSecrets(new SecretsManagerClient({ ...SDK, ...aws?.secretsManager }), clock);
   return assemble({
     config,
-    table: createDynamoTable(new DynamoDBClient({ ...SDK, maxAttempts: 3, ...aws?.dynamodb }), tableName),
+    table: tableIdentity === undefined ? table : { ...table, identity: async () => tableIdentity },
     executions: createStepFunctions(new SFNClient({ ...SDK, maxAttempts: 2, ...aws?.sfn }), stateMachineArns),
     brokerClient: createBrokerClient(secrets, clock),
     secrets,

@@ -11,7 +11,10 @@ export interface NextState {
   cause?: string;
 }
 
-/** What an execution carries from state to state: ids, never bodies. A running one outlives a deployment. */
+/**
+ * What an execution carries from state to state: ids, never bodies. A running one outlives a deployment, so `broker` is
+ * the stored name, which a rename leaves alone.
+ */
 export interface Run extends ResourceId, Partial<NextState> {
   format: 1;
   execution: string;

@@ -2,11 +2,14 @@ import type { BrokerClient } from '../broker/broker-client.ts';
 import { Catalogs, type KnownCatalogs } from '../catalog/catalogs.ts';
 import { type Broker, type Config, findBroker, policyFor, type SecretRef } from '../config/config.ts';
 import type { Secrets } from '../config/secrets.ts';
-import { type Context, FIRST_GENERATION, governingPlan, type ResourceRecord } from '../lifecycle/index.ts';
+import { type Context, governingPlan, type ResourceRecord } from '../lifecycle/index.ts';
 import { CatalogCopies } from '../store/catalog-copy.ts';
 import type { ItemTable } from '../store/item-table.ts';
+import { KeyChecks, type KnownKeys } from '../store/key-checks.ts';
 import { KeyRing } from '../store/key-ring.ts';
 import { Store } from '../store/store.ts';
+import { StoredNames } from '../store/stored-names.ts';
+import { type KnownFacts, TableFacts } from '../store/table-facts.ts';
 import { Vault } from '../store/vault.ts';
 import type { Clock } from '../support/clock.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
@@ -28,10 +31,16 @@ export interface World {
 export interface Caches {
   ring: KeyRing;
   catalogs: KnownCatalogs;
+  facts: KnownFacts;
+  keys: KnownKeys;
 }
 
 export interface Services extends World {
   caches: Caches;
+  names: StoredNames;
+  facts: TableFacts;
+  /** Changes when the table is restored. What was complete in an earlier generation may no longer be. */
+  tableGeneration(): Promise<string>;
   store: Store;
   vault: Vault;
   catalogs: Catalogs;
@@ -43,18 +52,28 @@ class UnknownBrokerError extends Error {
 
 export function assemble(
   world: World,
-  caches: Caches = { ring: new KeyRing(world.secrets, world.keyRing), catalogs: new Map() },
+  caches: Caches = {
+    ring: new KeyRing(world.secrets, world.keyRing),
+    catalogs: new Map(),
+    facts: {},
+    keys: new WeakMap(),
+  },
 ): Services {
-  const { table, clock } = world;
-  const vault = new Vault(table, caches.ring, clock);
+  const { config, table, clock } = world;
+  const names = new StoredNames(config);
+  const facts = new TableFacts(table, config, clock, caches.facts);
+  const store = new Store(table, names, facts, clock);
+  const checks = new KeyChecks(table, facts, clock, world.telemetry, caches.keys);
+  const vault = new Vault(table, names, caches.ring, checks, clock);
   const catalogs = new Catalogs(
     world.brokerClient,
-    new CatalogCopies(table, vault),
+    new CatalogCopies(store.table, vault),
     clock,
     world.telemetry,
     caches.catalogs,
   );
-  return { ...world, caches, store: new Store(table, clock), vault, catalogs };
+  const tableGeneration = async (): Promise<string> => String((await facts.current()).generation);
+  return { ...world, caches, names, facts, tableGeneration, store, vault, catalogs };
 }
 
 export function brokerNamed({ config }: Services, name: string): Broker {
@@ -69,8 +88,4 @@ export function contextFor({ clock }: Services, broker: Broker, planId: string |
 
 export function contextOf(services: Services, record: ResourceRecord): Context {
   return contextFor(services, brokerNamed(services, record.broker), governingPlan(record));
-}
-
-export async function tableGeneration(_: Services): Promise<string> {
-  return FIRST_GENERATION;
 }

@@ -8,7 +8,8 @@ import type { Services } from './services.ts';
 export async function startExecution(services: Services, record: ResourceRecord): Promise<boolean> {
   if (!record.execution || !record.work) return true;
   try {
-    await services.executions.start(record.execution, firstRun(record, record.execution));
+    const stored = { ...record, broker: services.names.stored(record.broker) };
+    await services.executions.start(record.execution, firstRun(stored, record.execution));
     return true;
   } catch (error) {
     reportError(services.telemetry, error, fieldsOf(record));

@@ -2,6 +2,7 @@ import {
   type AttributeValue,
   BatchGetItemCommand,
   DeleteItemCommand,
+  DescribeTableCommand,
   type DynamoDBClient,
   GetItemCommand,
   PutItemCommand,
@@ -79,6 +80,10 @@ export function createDynamoTable(client: DynamoDBClient, TableName: string): It
       return toPage(
         await client.send(new ScanCommand({ TableName, ConsistentRead: true, ExclusiveStartKey: startKey(cursor) })),
       );
+    },
+
+    async identity() {
+      return (await client.send(new DescribeTableCommand({ TableName }))).Table?.TableId;
     },
   };
 }

@@ -33,6 +33,8 @@ export interface ItemTable {
   /** Gives the table's and the index's keys, in the index's order. */
   queryIndex(query: IndexQuery): Promise<Page<Item>>;
   scan(cursor?: string): Promise<Page<Item>>;
+  /** Differs between a table and one restored from it. Nothing if the table can't say. */
+  identity(): Promise<string | undefined>;
 }
 
 /** Reads pages as they are needed. */

@@ -30,13 +30,22 @@ export class KeyRing {
     const cached = await this.find(name);
     if (cached) return cached;
     // Another process may already seal with a key that was added after this one last read the ring.
-    this.secrets.forget(this.ref);
+    this.forget();
     const key = await this.find(name);
     if (!key)
       throw new KeyRingError(
         `The key ring has no key "${name ?? this.parsed?.current}" of ${MIN_KEY_LENGTH} characters or more.`,
       );
     return key;
+  }
+
+  /** Every key of the ring as `key` last read it. */
+  keys(): RingKey[] {
+    return [...(this.parsed?.keys.values() ?? [])];
+  }
+
+  forget(): void {
+    this.secrets.forget(this.ref);
   }
 
   private async find(name: string | undefined): Promise<RingKey | undefined> {

@@ -28,6 +28,10 @@ export function instanceOf({ broker, instanceId }: ResourceId): ResourceId {
   return { broker, instanceId };
 }
 
+/** No broker's name holds a `#`. Without a slash, every release takes these items for no record. */
+export const FACTS_KEY: Key = { pk: '#table', sk: 'facts' };
+export const checkValueKey = (keyName: string): Key => ({ pk: FACTS_KEY.pk, sk: `key/${keyName}` });
+
 export const pauseKey = (broker: string): Key => ({ pk: broker, sk: 'pause' });
 export const catalogKey = (broker: string): Key => ({ pk: broker, sk: 'catalog' });
 export const chunkKey = (owner: Key, body: string, index: number): Key => ({

@@ -3,12 +3,12 @@ import { bodyList } from './bodies.ts';
 import { expectFormat } from './expect-format.ts';
 import type { StoredRecord } from './format-1.ts';
 import type { Item } from './item-table.ts';
-import { dueShard, resourceKey } from './keys.ts';
+import { dueShard, resourceKey, resourceOfKey } from './keys.ts';
 import { fromStored } from './read-format-1.ts';
 import { toStored } from './write-format-1.ts';
 
 /** The record as one JSON attribute, beside the attributes that conditions, indexes and expiry need. */
-export function toItem(record: ResourceRecord): Item {
+export function toItem(record: ResourceRecord, storedAs = record.broker): Item {
   const key = resourceKey(record);
   const state = stateOf(record);
   const open = isOpen(state);
@@ -17,7 +17,7 @@ export function toItem(record: ResourceRecord): Item {
   return {
     ...key,
     version: record.version,
-    record: JSON.stringify(toStored(record)),
+    record: JSON.stringify(toStored({ ...record, broker: storedAs })),
     bodies: bodyList(bodiesOf(record)),
     dueShard: overdue === undefined ? undefined : dueShard(key),
     overdueAt: overdue,
@@ -30,5 +30,6 @@ export function toItem(record: ResourceRecord): Item {
 export function fromItem(item: Item): ResourceRecord {
   const stored = JSON.parse(String(item.record)) as StoredRecord;
   expectFormat('The record', stored.format);
-  return fromStored(stored);
+  // The key has the broker's present name.
+  return fromStored({ ...stored, broker: resourceOfKey(item)?.broker ?? stored.broker });
 }

@@ -7,11 +7,16 @@ import {
   type ResourceId,
   type ResourceRecord,
 } from '../lifecycle/index.ts';
+import { batchesOf } from '../support/batches.ts';
 import type { Clock } from '../support/clock.ts';
 import { dropBodies } from './bodies.ts';
 import { everyItem, type Item, type ItemTable, type Key, type Page } from './item-table.ts';
 import { BINDING_PREFIX, instanceOf, pauseKey, resourceKey, resourceOfKey } from './keys.ts';
+import { otherNames } from './name-history.ts';
+import { type Pause, pauseIn, pauseItem } from './pause-item.ts';
 import { fromItem, toItem } from './record-item.ts';
+import type { StoredNames } from './stored-names.ts';
+import type { TableFacts } from './table-facts.ts';
 
 /** One consistent read. An expired record counts as none, but a write must still name its version. */
 export interface Snapshot extends Records {
@@ -20,36 +25,45 @@ export interface Snapshot extends Records {
   paused?: boolean;
 }
 
-export interface Pause {
-  at: number;
-  by: string;
-  why?: string;
-}
+export type { Pause };
 
+const KEYS_PER_GET = 100;
 const REMEMBERED_WRITES = 8;
 
 /** Records and pauses. */
 export class Store {
-  constructor(
-    readonly table: ItemTable,
-    private readonly clock: Clock,
-  ) {}
+  /** Its keys hold present names. */
+  readonly table: ItemTable;
 
-  /** A binding comes with its instance. */
+  constructor(
+    table: ItemTable,
+    private readonly names: StoredNames,
+    private readonly facts: TableFacts,
+    private readonly clock: Clock,
+  ) {
+    this.table = names.view(table);
+  }
+
+  /** A binding comes with its instance, and both with their namesakes. A restored table is paused before this reads. */
   async read(resource: ResourceId, also: { pause?: boolean } = {}): Promise<Snapshot> {
-    const keys = [resourceKey(resource)];
-    if (resource.bindingId !== undefined) keys.push(resourceKey(instanceOf(resource)));
-    if (also.pause) keys.push(pauseKey(resource.broker));
-    const items = await this.table.get(keys);
+    const { names } = await this.facts.current();
+    const others = otherNames(names, this.names.stored(resource.broker)).map((name) => this.names.present(name));
+    const ids = resource.bindingId === undefined ? [resource] : [resource, instanceOf(resource)];
+    const keys = [resource.broker, ...others].flatMap((broker) => ids.map((id) => resourceKey({ ...id, broker })));
+    const batches = [...batchesOf(also.pause ? [...keys, pauseKey(resource.broker)] : keys, KEYS_PER_GET)];
+    const items = (await Promise.all(batches.map((batch) => this.table.get(batch)))).flat();
+    const namesakes = items.slice(ids.length, keys.length).flatMap((item) => this.live(item) ?? []);
     return {
       record: this.live(items[0]),
       version: Number(items[0]?.version ?? 0),
       instance: resource.bindingId === undefined ? undefined : this.live(items[1]),
-      paused: also.pause ? items.at(-1) !== undefined : undefined,
+      namesakes: others.length > 0 ? namesakes : undefined,
+      // A pause of any format holds.
+      paused: also.pause ? items[keys.length] !== undefined : undefined,
     };
   }
 
-  /** In one call, so at most 100 and none twice. A binding comes without its instance. */
+  /** In one call, so at most 100 and none twice. A binding comes without its instance, and none with namesakes. */
   async readMany(resources: ResourceId[]): Promise<Snapshot[]> {
     const items = await this.table.get(resources.map(resourceKey));
     return items.map((item) => ({ record: this.live(item), version: Number(item?.version ?? 0) }));
@@ -57,6 +71,7 @@ export class Store {
 
   /** Writes the record unless another writer came since the read. Gives what was stored, or nothing on a conflict. */
   async write(read: Snapshot, record: ResourceRecord): Promise<ResourceRecord | undefined> {
+    await this.facts.current();
     const token = this.clock.newId().slice(-8);
     const next = { ...record, version: read.version + 1, writes: [...record.writes, token].slice(-REMEMBERED_WRITES) };
     const key = resourceKey(next);
@@ -65,7 +80,7 @@ export class Store {
       const [item] = await this.table.get([key]);
       return item !== undefined && fromItem(item).writes.includes(token);
     };
-    const stored = await this.table.put(toItem(next), { version: read.version }).then(
+    const stored = await this.table.put(toItem(next, this.names.stored(next.broker)), { version: read.version }).then(
       (written) => written || landed(),
       async (error: unknown) => (await landed()) || Promise.reject(error),
     );
@@ -104,14 +119,16 @@ export class Store {
 
   async pauseOf(broker: string): Promise<Pause | undefined> {
     const [item] = await this.table.get([pauseKey(broker)]);
-    return item && (JSON.parse(String(item.pause)) as Pause);
+    return item && pauseIn(item);
   }
 
   async pause(broker: string, pause: Pause): Promise<void> {
-    await this.table.put({ ...pauseKey(broker), pause: JSON.stringify({ format: 1, ...pause }) });
+    await this.table.put(pauseItem(broker, pause));
   }
 
   async resume(broker: string): Promise<void> {
+    // Else a restore that nobody has noticed yet would pause the broker again.
+    await this.facts.current();
     await this.table.delete(pauseKey(broker));
   }
 

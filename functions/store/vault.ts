@@ -1,50 +1,58 @@
-import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto';
 import type { Reveal, Sealed } from '../lifecycle/index.ts';
 import type { Clock } from '../support/clock.ts';
-import { readBody, writeBody } from './bodies.ts';
+import { writeBody } from './bodies.ts';
+import { ciphertextOf, decrypt, encrypt, fingerprint } from './cipher.ts';
 import { expectFormat } from './expect-format.ts';
 import type { ItemTable, Key } from './item-table.ts';
+import type { KeyChecks } from './key-checks.ts';
 import type { KeyRing, RingKey } from './key-ring.ts';
+import type { StoredNames } from './stored-names.ts';
 
 const INLINE_BYTES = 8 * 1024;
-const NONCE_BYTES = 12;
-const TAG_BYTES = 16;
 
-/** Seals with AES-256-GCM, bound to the owner's key in the table, so that ciphertext can't be moved to another record. */
+/** Seals and opens bodies, and fingerprints requests, with keys that match the table. */
 export class Vault {
   constructor(
     private readonly table: ItemTable,
+    private readonly names: StoredNames,
     private readonly ring: KeyRing,
+    private readonly checks: KeyChecks,
     private readonly clock: Clock,
   ) {}
 
+  /** The current key. Throws unless every key of the ring matches the table. */
+  async sealingKey(): Promise<RingKey> {
+    const current = await this.ring.key();
+    for (const key of this.ring.keys()) if (key !== current) await this.verified(key);
+    return this.verified(current, { sealing: true });
+  }
+
   async seal(owner: Key, plain: string | Uint8Array): Promise<Sealed> {
-    const key = await this.ring.key();
-    const nonce = randomBytes(NONCE_BYTES);
-    const cipher = createCipheriv('aes-256-gcm', key.sealing, nonce).setAAD(binding(owner));
-    const bytes = Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
+    const key = await this.sealingKey();
+    const stored = this.names.storedKey(owner);
+    const bytes = encrypt(key, stored, plain);
     if (bytes.length <= INLINE_BYTES) return { format: 1, key: key.name, data: bytes.toString('base64') };
     const body = this.clock.newId();
     return {
       format: 1,
       key: key.name,
       body,
-      chunks: await writeBody(this.table, owner, body, bytes, this.clock.now()),
+      chunks: await writeBody(this.table, stored, body, bytes, this.clock.now()),
     };
   }
 
   async open(owner: Key, sealed: Sealed): Promise<Buffer> {
     expectFormat('A sealed body', sealed.format);
     const key = await this.ring.key(sealed.key);
-    const bytes =
-      'data' in sealed
-        ? Buffer.from(sealed.data, 'base64')
-        : await readBody(this.table, owner, sealed.body, sealed.chunks);
-    const decipher = createDecipheriv('aes-256-gcm', key.sealing, bytes.subarray(0, NONCE_BYTES), {
-      authTagLength: TAG_BYTES,
-    });
-    decipher.setAAD(binding(owner)).setAuthTag(bytes.subarray(-TAG_BYTES));
-    return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
+    const stored = this.names.storedKey(owner);
+    const bytes = await ciphertextOf(this.table, stored, sealed);
+    try {
+      return decrypt(key, stored, bytes);
+    } catch (error) {
+      // The wrong key is the likeliest cause, and the cipher's own error does not name it.
+      await this.verified(key);
+      throw error;
+    }
   }
 
   async openText(owner: Key, sealed: Sealed | undefined): Promise<string | undefined> {
@@ -57,9 +65,8 @@ export class Vault {
     return (text) => opened[texts.indexOf(text)];
   }
 
-  /** `format.mac.key`. Keyed, because a plain hash would let a reader of the table guess parameters. */
   async fingerprint(owner: Key, request: string): Promise<string> {
-    return fingerprint(await this.ring.key(), owner, request);
+    return fingerprint(await this.sealingKey(), this.names.storedKey(owner), request);
   }
 
   /** Compares under the key that the stored fingerprint names. */
@@ -67,15 +74,21 @@ export class Vault {
     if (stored === undefined) return false;
     const [format, , ...name] = stored.split('.');
     expectFormat('A fingerprint', format);
-    return fingerprint(await this.ring.key(name.join('.')), owner, request) === stored;
+    const key = await this.ring.key(name.join('.'));
+    if (fingerprint(key, this.names.storedKey(owner), request) === stored) return true;
+    // Under the wrong key a repeat would pass for another request, and get 409.
+    await this.verified(key);
+    return false;
   }
-}
 
-function binding({ pk, sk }: Key): Buffer {
-  return Buffer.from(`${pk}\n${sk}\n`);
-}
-
-function fingerprint(key: RingKey, owner: Key, request: string): string {
-  const mac = createHmac('sha256', key.fingerprinting).update(binding(owner)).update(request).digest('base64url');
-  return `1.${mac}.${key.name}`;
+  private async verified(key: RingKey, use?: { sealing: boolean }): Promise<RingKey> {
+    try {
+      await this.checks.verify(key, use);
+      return key;
+    } catch (error) {
+      // So that a ring which is put right is seen by the next request.
+      this.ring.forget();
+      throw error;
+    }
+  }
 }

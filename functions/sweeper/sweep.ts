@@ -19,6 +19,8 @@ type Counts = Map<string, number>;
 export async function sweep(services: Services): Promise<{ overdue: number }> {
   const { telemetry, clock, config } = services;
   const startedAt = clock.now();
+  // So that a restored table is paused within a minute, even if no request comes.
+  await services.facts.current();
   const overdue: Counts = new Map();
   const shards = await Promise.allSettled(
     Array.from({ length: DUE_SHARDS }, (_, shard) => sweepShard(services, shard, overdue)),

@@ -5,6 +5,7 @@ import type { LogFields, Telemetry } from './telemetry.ts';
 const OWN_ERRORS = new Set([
   'SecretError',
   'KeyRingError',
+  'KeyMismatchError',
   'UnknownFormatError',
   'MissingBodyError',
   'UnknownBrokerError',

@@ -46,6 +46,8 @@ export const METRICS = {
   StaleCatalogs: 'Count',
   /** Failures of the guard's own that were answered or skipped, and so are no Lambda error. */
   Errors: 'Count',
+  /** Checks that found a key of the ring to differ from the table's key of that name. */
+  KeyMismatches: 'Count',
   Leaked: 'Count',
   Held: 'Count',
   Overdue: 'Count',

@@ -23,7 +23,7 @@ import { readFetch, readPoll } from '../osb/reading.ts';
 import type { Answered, Reply } from '../osb/reply.ts';
 import { callBroker, openForwarded, sealTexts, type WithSealedTexts } from '../shared/broker-calls.ts';
 import { fieldsOf } from '../shared/log-fields.ts';
-import { contextOf, tableGeneration } from '../shared/services.ts';
+import { contextOf } from '../shared/services.ts';
 import { resourceKey } from '../store/keys.ts';
 import { adoptInstanceOf } from './adopt-instance.ts';
 import type { CurrentStep } from './current-step.ts';
@@ -59,7 +59,7 @@ export async function lookUp(step: CurrentStep): Decided {
 
 export async function fetchBeforeCreate(step: CurrentStep): Promise<LookedUp> {
   const { services, broker, record } = step;
-  const [reading, generation] = await Promise.all([fetchResource(step), tableGeneration(services)]);
+  const [reading, generation] = await Promise.all([fetchResource(step), services.tableGeneration()]);
   if (reading.kind !== 'unanswered' || reading.status === 404 || !mayGiveUpLookUp(record))
     return { reading, generation };
   const { headers } = await openForwarded(services, record);

@@ -46,13 +46,14 @@ const TASKS: Record<
  * The worker. A task acts only if the record says that its step is next and due, and always says where to go on.
  * So one that runs twice, late or in a replaced execution does no harm.
  */
-export async function runTask(services: Services, { task, run }: TaskEvent): Promise<Run> {
+export async function runTask(services: Services, { task, run: given }: TaskEvent): Promise<Run> {
+  const run = { ...given, broker: services.names.present(given.broker) };
   const { broker, instanceId, bindingId, execution, operationId } = run;
   const ids = { broker, instanceId, bindingId, execution, operationId };
   try {
     expectFormat("The execution's payload", run.format);
     const record = await (task === 'handOver' ? handOver(services, run) : perform(services, task, run));
-    const carried: Run = { format: 1, ...ids, tasks: run.tasks + 1 };
+    const carried: Run = { format: 1, ...ids, broker: given.broker, tasks: run.tasks + 1 };
     if (!record) return { ...carried, next: 'replaced', waitSeconds: 0 };
     const onward = nextState(record, { name: execution, operationId }, contextOf(services, record));
     const full = carried.tasks >= TASKS_PER_EXECUTION && record.work && record.execution?.name === execution;

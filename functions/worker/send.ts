@@ -5,6 +5,7 @@ import {
   type Checked,
   holdsUp,
   isGone,
+  isHeldUnderOtherName,
   isKnown,
   type OperationKind,
   type ResourceRecord,
@@ -52,20 +53,24 @@ export async function send(step: CurrentStep): Promise<ResourceRecord | undefine
     openForwarded(services, record),
     request && services.vault.open(resourceKey(record), request),
     work.goal === 'delete' && record.bindingId === undefined ? someBindings(step) : [],
+    // An answer that could not be sealed would be lost.
+    services.vault.sealingKey(),
   ]);
 
   const startedAt = services.clock.now();
   const looked = work.step.is === 'lookUp' ? await fetchBeforeCreate(step) : undefined;
   const markId = services.clock.newId();
-  const marked = await step.apply((found, context, { paused = false, instance }) => {
+  const marked = await step.apply((found, context, { paused = false, instance, namesakes }) => {
     const current = looked ? afterLookUp(found, looked, context) : found;
     // After a slow look-up the pause must be read again, and the task may lack the time for a whole call.
     if (looked && (current.work?.step.is !== 'send' || context.now > startedAt + QUICK_LOOK_UP_MS)) return current;
-    return beforeCall(current, { paused, instance, bindings }, markId, context);
+    return beforeCall(current, { paused, instance, namesakes, bindings }, markId, context);
   });
   if (marked?.call?.id !== markId) return marked;
 
   const { call } = marked;
+  if (await isOvertakenUnderOtherName(step))
+    return recordVerdict(step, marked, call, { kind: 'notApplied', problem: 'its id is in use under another name' });
   const verdict = await callBroker(services, {
     broker,
     resource: record,
@@ -80,6 +85,12 @@ export async function send(step: CurrentStep): Promise<ResourceRecord | undefine
   });
   const checked = verdict.kind === 'missing' ? await checkMissing(step, call.until) : {};
   return recordVerdict(step, marked, call, { ...verdict, ...checked });
+}
+
+/** A clean-up reads its namesakes after writing its mark, and a create after writing itself, so one sees the other. */
+async function isOvertakenUnderOtherName({ services, record, read }: CurrentStep): Promise<boolean> {
+  if (record.work.goal !== 'cleanUp' || !read.namesakes) return false;
+  return isHeldUnderOtherName(record, (await services.store.read(record)).namesakes);
 }
 
 /** The holder of the mark may do this even if its execution has been replaced. */

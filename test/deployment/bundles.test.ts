@@ -7,7 +7,7 @@ import type { APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { writeBody } from '../../functions/store/bodies.ts';
 import { createDynamoTable } from '../../functions/store/dynamo-table.ts';
-import { chunkKey, resourceKey } from '../../functions/store/keys.ts';
+import { chunkKey, FACTS_KEY, resourceKey } from '../../functions/store/keys.ts';
 import { demoCatalog } from '../../local/demo-broker/catalog.ts';
 import { basic } from '../../local/platform-client.ts';
 import { openStorage, TABLE_NAME } from '../../local/storage.ts';
@@ -30,6 +30,21 @@ afterAll(async () => {
 });
 
 describe('through the synthesized bundles', () => {
+  it('any function can be the first to use the table', async () => {
+    const { deployment, template } = scene;
+    const table = createDynamoTable(deployment.dynamodb, template.outputs.OsbGuardTable ?? '');
+    const run = { format: 1, broker: 'db', instanceId: 'none', execution: 'none', tasks: 0 };
+    for (const use of [
+      () => deployment.functions.worker.invoke({ task: 'send', run }),
+      () => deployment.functions.sweeper.invoke({ census: false }),
+      () => scene.platform.poll('none'),
+    ]) {
+      await table.delete(FACTS_KEY);
+      await use();
+      expect(JSON.parse(String((await table.get([FACTS_KEY]))[0]?.facts)).identity).toBe(await table.identity());
+    }
+  });
+
   for (const [name, lifecycle] of Object.entries(LIFECYCLES)) it(name, () => lifecycle(scene));
 
   it('the sweeper restarts a bind whose execution could not be started', async () => {

@@ -248,6 +248,7 @@ describe('operators', () => {
     ];
     const acting = [
       'dynamodb:DeleteItem',
+      'dynamodb:DescribeTable',
       'dynamodb:PutItem',
       'logs:CreateLogStream',
       'logs:PutLogEvents',

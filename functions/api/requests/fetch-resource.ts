@@ -10,6 +10,7 @@ import {
 import { hasMalformedCredentials, overlay, tidy } from '../../osb/envelope.ts';
 import type { Reply } from '../../osb/reply.ts';
 import type { Services } from '../../shared/services.ts';
+import { KeyMismatchError } from '../../store/key-checks.ts';
 import { resourceKey } from '../../store/keys.ts';
 import { type JsonObject, parseObject } from '../../support/json.ts';
 import { noteUseOf } from './note-use.ts';
@@ -30,12 +31,22 @@ export async function fetchResource(services: Services, request: ResourceRequest
   const ids = { serviceId: request.serviceId ?? record?.serviceId, planId: request.planId ?? record?.planId };
   const [reply, stored] = await Promise.all([
     passThrough(services, { ...request, ...ids }, read, 'fetch'),
-    record && storedReply(services, record, request.broker.retrievable),
+    record && storedReply(services, record, request.broker.retrievable).catch(onlyKeyMismatch),
   ]);
   const fetched =
     reply.status === 200 && reply.json && !hasMalformedCredentials(reply.json) ? tidy(reply.json) : undefined;
+  if (stored instanceof KeyMismatchError) {
+    // A broker that gives credentials only once leaves them out, and the platform would take that for the binding.
+    if (fetched && (request.resource.bindingId === undefined || fetched.credentials)) return { body: fetched };
+    throw stored;
+  }
   if (stored) return { body: overlay(stored, fetched ?? {}) };
   return fetched ? { body: fetched } : { reply };
+}
+
+function onlyKeyMismatch(error: unknown): KeyMismatchError {
+  if (error instanceof KeyMismatchError) return error;
+  throw error;
 }
 
 /** What the guard can say of a resource without its broker. */

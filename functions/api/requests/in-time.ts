@@ -27,6 +27,7 @@ export function inTime(services: Services, { receivedAt, platform }: PlatformReq
     query: (pk, skPrefix, page) => limit(cutOffAt, () => table.query(pk, skPrefix, page)),
     queryIndex: (query) => limit(cutOffAt, () => table.queryIndex(query)),
     scan: (cursor) => limit(cutOffAt, () => table.scan(cursor)),
+    identity: () => limit(cutOffAt, () => table.identity()),
   };
   return assemble(
     {

@@ -10,7 +10,7 @@ import {
 } from '../../lifecycle/index.ts';
 import { locationOf } from '../../osb/location.ts';
 import { comparableRequest } from '../../osb/same-request.ts';
-import { type Services, tableGeneration } from '../../shared/services.ts';
+import type { Services } from '../../shared/services.ts';
 import { resourceKey } from '../../store/keys.ts';
 import { objectOf, textOf } from '../../support/json.ts';
 import { clip } from '../../support/text.ts';
@@ -39,11 +39,11 @@ export async function newOperation(
   const pollable = !bind || retrievable || broker.retrievable;
   const key = resourceKey(resource);
   const { vault } = services;
-  const generation = await tableGeneration(services);
+  const generation = await services.tableGeneration();
   return {
     resource,
     platform: platform.name,
-    around: { records: { record, instance }, generation },
+    around: { instance, namesakes: records.namesakes, generation },
     location: kind === 'delete' ? undefined : locationOf(body?.json ?? {}, record?.location ?? instance?.location),
     forwarded: await vault.seal(key, JSON.stringify(request.forwarded)),
     operation: {
@@ -64,7 +64,7 @@ export async function newOperation(
       planId: kind === 'update' ? (oldPlanId ?? planId) : planId,
       newPlanId: kind === 'update' ? planId : undefined,
       maximumPollingMs: offering?.plans.get(planId ?? oldPlanId ?? '')?.maximumPollingMs,
-      precautions: precautionsFor({ record, instance }, callerOf(request), {
+      precautions: precautionsFor({ record, instance, namesakes: records.namesakes }, callerOf(request), {
         create: kind === 'create',
         mayFetch,
         generation,

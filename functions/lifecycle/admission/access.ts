@@ -12,14 +12,20 @@ export interface Caller {
 }
 
 /** Who may touch what. With `creating`, an id that is gone is free for anyone. */
-export function denyAccess({ record, instance }: Records, caller: Caller, creating: boolean): Refusal | undefined {
+export function denyAccess(
+  { record, instance, namesakes }: Records,
+  caller: Caller,
+  creating: boolean,
+): Refusal | undefined {
   const binding = caller.resource.bindingId !== undefined;
   const own = record && isKnown(record) && !(creating && isGone(record)) ? record : undefined;
   const parent = isKnown(instance) ? instance : undefined;
-  const owner = (parent ?? own)?.owner;
+  const owner = (parent ?? own)?.owner ?? ownerUnderOtherNames(namesakes, caller);
   if (owner !== undefined && owner !== caller.platform) return 'NotOwner';
   if (parent && parent.instanceId !== caller.resource.instanceId) return 'OtherLetterCase';
   if (own && !sameSpelling(own, caller.resource)) return 'OtherLetterCase';
+  // What it owns under another name of the broker is no unknown id to it.
+  if (owner !== undefined && !parent) return undefined;
   if (own || caller.adopter || (creating && !binding)) return undefined;
   // A bind is refused later on, unless its instance is ready.
   if (parent && (creating || isProvenOwner(parent))) return undefined;
@@ -29,6 +35,12 @@ export function denyAccess({ record, instance }: Records, caller: Caller, creati
 /** The record, if it tells of this platform's own requests for exactly this id. */
 export function ownHistory({ record }: Records, caller: Caller): ResourceRecord | undefined {
   return record?.owner === caller.platform && sameSpelling(record, caller.resource) ? record : undefined;
+}
+
+/** Records from before the guard compared names may disagree, and then each of their owners keeps its access. */
+function ownerUnderOtherNames(namesakes: ResourceRecord[] | undefined, { platform }: Caller): string | undefined {
+  const owners = (namesakes ?? []).filter((other) => isKnown(other) && !isGone(other)).map(({ owner }) => owner);
+  return owners.includes(platform) ? platform : owners[0];
 }
 
 export function sameSpelling(a: ResourceId, b: ResourceId): boolean {

@@ -1,7 +1,7 @@
 import type { Location } from '../../osb/location.ts';
 import type { OperationKind, ResourceId } from '../../osb/terms.ts';
 import { endOperation, endWithFailure } from '../goals/ending.ts';
-import { beforeCreate, FIRST_GENERATION, inheritedOrigin } from '../origin.ts';
+import { beforeCreate, FIRST_GENERATION, inheritedOrigin, weighNamesakes } from '../origin.ts';
 import type { Sealed } from '../record/cause.ts';
 import type { Context, Records } from '../record/context.ts';
 import { addEvent, assignExecution, startWork } from '../record/edit.ts';
@@ -16,8 +16,8 @@ export interface NewOperation {
   operation: Omit<RunningOperation, 'is' | 'startedAt' | 'retryUntil' | 'attempts'>;
   forwarded?: Sealed;
   location?: Location;
-  /** For a create: the instance of a binding, and the table's generation. */
-  around?: { records: Records; generation: string };
+  /** What decides the origin of something new. */
+  around?: Omit<Records, 'record'> & { generation: string };
 }
 
 const EARLIER_OPERATIONS = 5;
@@ -26,7 +26,7 @@ const EARLIER_OPERATIONS = 5;
 export function begin(previous: ResourceRecord | undefined, asked: NewOperation, context: Context): ResourceRecord {
   const { now, policy } = context;
   const { kind, id, precautions, userId } = asked.operation;
-  const base = STARTING_POINTS[kind](previous, asked, context);
+  const base = weighNamesakes(STARTING_POINTS[kind](previous, asked, context), asked.around?.namesakes);
   const record: Running = {
     ...base,
     operation: { ...asked.operation, is: 'running', startedAt: now, retryUntil: now + policy.retryForMs, attempts: 0 },
@@ -83,7 +83,7 @@ const STARTING_POINTS: Record<OperationKind, StartingPoint> = {
     const { id: operationId, fingerprint, acceptsIncomplete, serviceId, planId } = operation;
     const creation = { operationId, fingerprint, acceptsIncomplete };
     const record = { ...blank(previous, resource, platform), serviceId, planId, creation };
-    return beforeCreate(record, around?.records ?? {}, around?.generation ?? FIRST_GENERATION);
+    return beforeCreate(record, around?.instance, around?.generation ?? FIRST_GENERATION);
   },
 
   update(previous, { resource, platform }) {
@@ -120,4 +120,15 @@ function forPolls(operation: Operation): Operation {
   const slim = { ...operation, reply: undefined, fingerprint: undefined };
   if (slim.is === 'running' || slim.outcome.state !== 'rejected') return slim;
   return { ...slim, outcome: { ...slim.outcome, rejection: undefined } };
+}
+
+const ID_PREFIX = 'guard-';
+
+/** The prefix tells the guard's own operations from a broker's, even where the record has been lost. */
+export function newOperationId(unique: string): string {
+  return ID_PREFIX + unique;
+}
+
+export function isGuardOperationId(id: string): boolean {
+  return id.startsWith(ID_PREFIX);
 }

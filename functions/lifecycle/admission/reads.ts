@@ -1,7 +1,7 @@
 import { noteTold, noteUse } from '../goals/unheard.ts';
 import { isOurs } from '../origin.ts';
 import type { Context, Records } from '../record/context.ts';
-import { isGuardOperationId, type Operation } from '../record/operation.ts';
+import type { Operation } from '../record/operation.ts';
 import {
   deleteFailed,
   findOperation,
@@ -15,6 +15,7 @@ import {
 import type { ResourceRecord } from '../record/record.ts';
 import { type Caller, denyAccess, ownHistory } from './access.ts';
 import type { Refusal } from './answer.ts';
+import { isGuardOperationId } from './begin.ts';
 
 /** Who answers a poll. `record`, where given, must be stored before the answer goes out. */
 export type PollSource =

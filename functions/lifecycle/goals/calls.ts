@@ -1,5 +1,5 @@
 import type { VerdictKind } from '../../osb/verdict.ts';
-import { metExisting, pathToDelete, weighCreate } from '../origin.ts';
+import { metExisting, pathToDelete, weighCreate, weighNamesakes } from '../origin.ts';
 import { type Cause, causeOf, type Reason } from '../record/cause.ts';
 import type { Context, Verdict } from '../record/context.ts';
 import { addCause, addEvent, withOperation, withProgress } from '../record/edit.ts';
@@ -26,13 +26,14 @@ const REASONS: Record<VerdictKind, Reason> = {
 
 /** Gives the record with a sending mark if the call may go out, and otherwise what happens instead. */
 export function beforeCall(
-  record: ResourceRecord,
+  found: ResourceRecord,
   around: Surroundings,
   markId: string,
   context: Context,
 ): ResourceRecord {
-  if (!isCalling(record)) return record;
-  const instead = withheldByGate(record, context) ?? rulesFor(record).insteadOfCall(record, around, context);
+  if (!isCalling(found)) return found;
+  const record = weighNamesakes(found, around.namesakes);
+  const instead = withheldByGate(record, around, context) ?? rulesFor(record).insteadOfCall(record, around, context);
   if (instead) return instead;
 
   const { now, policy } = context;
@@ -41,15 +42,23 @@ export function beforeCall(
     return applyVerdict(counted, { kind: 'notApplied', problem: 'an operator has paused it' }, context);
 
   const { goal, stepId, withAsync } = record.work;
+  if (goal === 'create' && around.namesakes?.some((other) => isBeingDeleted(other, now)))
+    return applyVerdict(counted, { kind: 'notApplied', problem: 'it is being deleted under another name' }, context);
+
   const request = goal === 'cleanUp' ? (record.creation ?? record.operation) : record.operation;
   const acceptsIncomplete = withAsync === true || request?.acceptsIncomplete === true;
   const call = { id: markId, goal, stepId, acceptsIncomplete, sentAt: now, until: now + policy.callTimeoutMs };
   return { ...counted, call };
 }
 
-function withheldByGate(record: Calling, context: Context): ResourceRecord | undefined {
+/** A DELETE that is on its way could land after a PUT that is sent now. */
+function isBeingDeleted({ call, work, settlesAt = 0 }: ResourceRecord, now: number): boolean {
+  return (work?.goal === 'delete' || work?.goal === 'cleanUp') && now < Math.max(call?.until ?? 0, settlesAt);
+}
+
+function withheldByGate(record: Calling, { namesakes }: Surroundings, context: Context): ResourceRecord | undefined {
   const { goal } = record.work;
-  if (goal === 'create' || goal === 'update' || pathToDelete(record, goal)) return undefined;
+  if (goal === 'create' || goal === 'update' || pathToDelete(record, goal, namesakes)) return undefined;
   return deleteRulesFor(record)?.withheld(record, context) ?? record;
 }
 

@@ -13,6 +13,7 @@ export interface Surroundings {
   paused: boolean;
   /** For a binding. */
   instance?: ResourceRecord;
+  namesakes?: ResourceRecord[];
   /** For a deprovision: some of the bindings that are not gone, with those that hold it up among them if there are any. */
   bindings: ResourceRecord[];
 }

@@ -16,6 +16,8 @@ export interface Context {
 export interface Records {
   record?: ResourceRecord;
   instance?: ResourceRecord;
+  /** The same two under the broker's other names. Absent if it has none. */
+  namesakes?: ResourceRecord[];
 }
 
 // What a broker answered, with its texts sealed so that a rule can keep them.

@@ -91,6 +91,8 @@ export type Evidence =
   | 'underOlderInstance'
   /** An operator imported it, so its platform lists it. */
   | 'imported'
+  /** The id has a record under another name of the same broker. */
+  | 'knownUnderOtherName'
   /** An operator abandoned it while it may have been in use. */
   | 'abandoned'
   /** The version that stored the record did not say. */
