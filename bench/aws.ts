@@ -26,7 +26,7 @@ export const QUOTAS = {
 };
 
 /** The default stack for one platform and one broker. Its secrets are the key ring and the two logins. */
-export const STACK = { secrets: 3, alarms: 14, dashboards: 1, functionGb: 0.5, sweeperGb: 0.25 };
+export const STACK = { secrets: 3, alarms: 15, dashboards: 1, functionGb: 0.5, sweeperGb: 0.25 };
 
 /** Billed time. Most of it is waiting for Step Functions and for the broker, which no local run can show. */
 export const SECONDS = { change: 0.5, poll: 0.02, task: 0.2, sweep: 0.2 };

@@ -10,7 +10,7 @@ import type { Rename } from '../../functions/store/name-history.ts';
 import { systemClock } from '../../functions/support/clock.ts';
 import { EXIT } from '../errors.ts';
 import { type Cell, columns } from '../layout.ts';
-import { json, print } from '../output.ts';
+import { json, print, warn } from '../output.ts';
 import { renameWords } from '../rename-words.ts';
 import { oneLine, styled } from '../terminal.ts';
 import { counted } from '../words.ts';
@@ -36,7 +36,12 @@ const PLATFORMS: Record<Refuser, string> = { 'cloud-foundry': 'Cloud Foundry', '
 
 export async function check(options: CheckOptions): Promise<void> {
   const { config, deployOnly } = load(options.config);
-  const renames = await checkNames(config, options);
+  const renames = await checkNames(config, options).catch((error: Error) => {
+    // Nobody asked for the default folder, so trouble with it must not fail the check.
+    if (options.data !== undefined || options.stack !== undefined) throw error;
+    warn(`Names were not compared with the default data folder: ${error.message}`);
+    return undefined;
+  });
   const secrets = createSecrets(new SecretsManagerClient({}), systemClock);
   // A missing platform password is no reason to leave the brokers unchecked.
   const secretFaults = await checkSecrets(config, secrets).then(

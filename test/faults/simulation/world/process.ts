@@ -112,7 +112,6 @@ export class Process {
       query: (...args) => read(() => table.query(...args)),
       queryIndex: (query) => read(() => table.queryIndex(query)),
       scan: (cursor) => read(() => table.scan(cursor)),
-      identity: () => read(() => table.identity()),
       delete: (key) => write(() => table.delete(key)),
       put: (item, condition) => write(() => this.put(table, item, condition)),
     };

@@ -75,10 +75,6 @@ export class MemoryTable implements ItemTable {
     return this.page([...this.items.values()], idOf, { cursor });
   }
 
-  async identity(): Promise<string | undefined> {
-    return undefined;
-  }
-
   private catchUp(): void {
     const { now, indexLagMs } = this.options;
     while (this.unindexed[0] && this.unindexed[0].at + indexLagMs <= now()) {
