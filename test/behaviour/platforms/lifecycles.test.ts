@@ -1,6 +1,7 @@
 import { describe, type ExpectStatic, it } from 'vitest';
 import {
   type Endpoint,
+  MANUAL,
   PlatformClient,
   type SceneOptions,
   settingsOf,
@@ -8,35 +9,46 @@ import {
   startBroker,
   usePatientScenes,
 } from '../../harness/index.ts';
-import { ModelPlatform, type Outcome } from './model-platform.ts';
+import type { Outcome } from './attempt.ts';
+import { Connection } from './connection.ts';
+import { ModelPlatform } from './model-platform.ts';
 import { CLOUD_FOUNDRY, EDEN, KORIFI, PROFILES, type Profile, SERVICE_CATALOG, SERVICE_MANAGER } from './profiles.ts';
+import { HurriedTiming } from './timing.ts';
 
 const scene = usePatientScenes();
 const INSTANCE = { instanceId: 'db' };
 const BINDING = { instanceId: 'db', bindingId: 'key' };
 const SUCCEEDED = { state: 'succeeded' };
-const ONE_OF_EACH = ['provision', 'update', 'bind', 'unbind', 'deprovision'];
+const PATIENCE_MS = 50_000;
 /** For a step against a slow broker, in which a minute takes 0.6 s. */
 const SLOW_SCALE = 1 / 100;
 
+async function register(profile: Profile, client: PlatformClient) {
+  const timing = new HurriedTiming();
+  const connection = new Connection(profile, client, timing);
+  const { status } = await connection.register();
+  if (status !== 200) throw new Error(`Registration ended with ${status}.`);
+  return { profile, timing, connection, model: new ModelPlatform(connection, PATIENCE_MS) };
+}
+
 async function registered(profile: Profile, options: SceneOptions = {}) {
   const stage = await scene({ ...options, platform: { answerWithin: `${profile.answerWithinMs}ms` } });
-  const model = new ModelPlatform(profile, stage.platform);
-  const { state } = await model.register();
-  if (state !== 'succeeded') throw new Error(`Registration ended as ${state}.`);
-  return { ...stage, model };
+  return { ...stage, ...(await register(profile, stage.platform)) };
 }
 
 type Stage = Awaited<ReturnType<typeof registered>>;
 
 /** After each step the broker holds exactly what the platform believes. */
 async function lifecycle(stage: Stage, expect: ExpectStatic): Promise<void> {
-  const { model, broker } = stage;
+  const { model, broker, profile } = stage;
   expect(await model.provision(INSTANCE)).toEqual(SUCCEEDED);
-  expect(await model.update(INSTANCE, { size: 2 })).toEqual(SUCCEEDED);
-  expect(broker.held()).toMatchObject([{ ready: true, parameters: { size: 2 } }]);
+  expect(broker.held()).toMatchObject([{ ready: true }]);
+  if (profile.updates !== 'never') {
+    expect(await model.update(INSTANCE, { parameters: { size: 2 } })).toEqual(SUCCEEDED);
+    expect(broker.held()).toMatchObject([{ ready: true, parameters: { size: 2 } }]);
+  }
 
-  const bound = await model.bind(BINDING);
+  const bound = await model.bind(BINDING, { key: true });
   expect(bound).toEqual({ ...SUCCEEDED, credentials: expect.any(Object) });
   expect(broker.held(BINDING)).toMatchObject([{ ready: true, credentials: bound.credentials }]);
   expect(await model.unbind(BINDING)).toEqual(SUCCEEDED);
@@ -47,26 +59,28 @@ async function lifecycle(stage: Stage, expect: ExpectStatic): Promise<void> {
 }
 
 async function judge(stage: Stage, expect: ExpectStatic, copies: number): Promise<void> {
-  const { broker, model, guard, name } = stage;
+  const { broker, model, connection, timing, profile, guard, name } = stage;
+  await Promise.all(model.background);
   await settled(stage);
   expect(broker.held()).toHaveLength(copies);
   expect(broker.peak()).toBe(1);
-  expect(model.timeouts).toBe(0);
+  expect(timing.timeouts).toBe(0);
+  expect(connection.faults).toEqual([]);
   expect(guard.logs('error', { broker: name })).toEqual([]);
   const versions = broker.calls().map(({ headers }) => headers['x-broker-api-version']);
-  expect([...new Set(versions)]).toEqual([model.profile.apiVersion]);
+  expect([...new Set(versions)]).toEqual([profile.apiVersion]);
 }
 
 /** The broker holds the call until the platform has had an answer, so only the guard can give that answer. */
 async function slowly(stage: Stage, endpoint: Endpoint, step: () => Promise<Outcome>): Promise<Outcome> {
-  const { model, broker } = stage;
+  const { connection, timing, profile, broker } = stage;
   const setScale = (scale: number) => {
-    model.scale = scale;
-    settingsOf(stage).platform.answerWithinMs = model.profile.answerWithinMs * scale;
+    timing.scale = scale;
+    settingsOf(stage).platform.answerWithinMs = profile.answerWithinMs * scale;
   };
   setScale(SLOW_SCALE);
   const until = new Promise<void>((release) => {
-    model.onAnswer = () => {
+    connection.onAnswer = () => {
       setScale(1);
       release();
     };
@@ -79,12 +93,14 @@ const applied = ({ broker }: Stage) =>
   broker.calls('changing').flatMap(({ endpoint, status }) => (status === 422 ? [] : [endpoint]));
 
 describe.concurrent.for(PROFILES)('$name', (profile) => {
+  const oneOfEach = ['provision', ...(profile.updates === 'never' ? [] : ['update']), 'bind', 'unbind', 'deprovision'];
+
   it('completes a lifecycle with a synchronous broker', async ({ expect }) => {
     const stage = await registered(profile);
 
     await lifecycle(stage, expect);
 
-    expect(applied(stage)).toEqual(ONE_OF_EACH);
+    expect(applied(stage)).toEqual(oneOfEach);
   });
 
   it('completes a lifecycle with an asynchronous broker', async ({ expect }) => {
@@ -95,7 +111,7 @@ describe.concurrent.for(PROFILES)('$name', (profile) => {
 
     await lifecycle(stage, expect);
 
-    expect(applied(stage)).toEqual(ONE_OF_EACH);
+    expect(applied(stage)).toEqual(oneOfEach);
   });
 
   it('completes a lifecycle with a broker that fails each call once', async ({ expect }) => {
@@ -112,7 +128,7 @@ describe.concurrent.for(PROFILES)('$name', (profile) => {
 
   it('is answered in time by a slow broker, and leaves nothing at it', async ({ expect }) => {
     const stage = await registered(profile);
-    const { model, broker } = stage;
+    const { model, connection, broker } = stage;
     const { policy } = settingsOf(stage);
     const { retryForMs } = policy;
 
@@ -121,11 +137,13 @@ describe.concurrent.for(PROFILES)('$name', (profile) => {
     // With no DELETE of the platform's, a binding that came too late goes after `retryFor`.
     if (profile === EDEN) policy.retryForMs = 1000;
     const bound = await slowly(stage, 'bind', () => model.bind(BINDING));
+    await Promise.all(model.background);
     await settled(stage);
     policy.retryForMs = retryForMs;
-    expect(bound.state).toBe(model.bindsAsynchronously ? 'succeeded' : 'error');
+    expect(bound.state).toBe(connection.takes202('bind') ? 'succeeded' : 'failed');
     expect(broker.held(BINDING).map((copy) => copy.credentials)).toEqual(bound.credentials ? [bound.credentials] : []);
 
+    if (profile.bindingsLeft === 'refuses') expect(await model.unbind(BINDING)).toEqual(SUCCEEDED);
     expect(await slowly(stage, 'deprovision', () => model.deprovision(INSTANCE))).toEqual(SUCCEEDED);
     await judge(stage, expect, 0);
     expect([broker.calls('provision').length, broker.calls('deprovision').length]).toEqual([1, 1]);
@@ -133,21 +151,29 @@ describe.concurrent.for(PROFILES)('$name', (profile) => {
 
   it('learns why a broker failed for good, and leaves nothing at it', async ({ expect }) => {
     const stage = await registered(profile, { policy: { onDoubt: 'clean-and-fail' } });
-    const { model, broker } = stage;
+    const { model, connection, broker } = stage;
     const doomed = { instanceId: 'doomed' };
-    broker.next('provision', { async: { durationMs: 20, state: 'failed', description: 'No quota.' } });
-    broker.always('bind', { apply: true, status: 500, body: { description: 'No users left.' } });
+    // Only once the platform has its 202: a failure that came before would be a 502, which some platforms retry.
+    const failAfter202 = (endpoint: Endpoint, id: typeof INSTANCE, description: string) => {
+      broker.next(endpoint, MANUAL);
+      connection.onAnswer = () => {
+        connection.onAnswer = () => {};
+        broker.finish(id, 'failed', description);
+      };
+    };
 
-    const first = await model.provision(doomed);
-    if (profile.retriesProvisions) expect(first).toEqual(SUCCEEDED);
-    else expect(first).toEqual({ state: 'failed', description: 'No quota.' });
+    failAfter202('provision', doomed, 'No quota.');
+    expect(await model.provision(doomed)).toEqual({ state: 'failed', description: 'No quota.' });
+    await Promise.all(model.background);
     await settled(stage);
-    expect(broker.held(doomed).map(({ ready }) => ready)).toEqual(profile.retriesProvisions ? [true] : []);
+    expect(broker.held(doomed)).toEqual([]);
     expect(await model.deprovision(doomed)).toEqual(SUCCEEDED);
 
     expect(await model.provision(INSTANCE)).toEqual(SUCCEEDED);
+    if (connection.takes202('bind')) failAfter202('bind', BINDING, 'No users left.');
+    else broker.next('bind', { apply: true, status: 500, body: { description: 'No users left.' } });
     expect(await model.bind(BINDING)).toEqual({
-      state: model.bindsAsynchronously ? 'failed' : 'error',
+      state: 'failed',
       description: expect.stringContaining('No users left.'),
     });
     await judge(stage, expect, 1);
@@ -157,20 +183,40 @@ describe.concurrent.for(PROFILES)('$name', (profile) => {
 
 // Without these, a model that accepts anything would pass the tests above.
 describe.concurrent('with no guard', () => {
-  async function direct(profile: Profile, onFinished: Parameters<typeof startBroker>[1]) {
-    const broker = await startBroker({ mode: 'either', asyncWork: { durationMs: 'manual' } }, onFinished);
-    return { broker, model: new ModelPlatform(profile, new PlatformClient(broker.url, broker.login)) };
+  async function direct(profile: Profile, onFinished: Parameters<typeof startBroker>[1], mode = 'sync') {
+    const broker = await startBroker({ mode, asyncWork: { durationMs: 'manual' } }, onFinished);
+    return { broker, ...(await register(profile, new PlatformClient(broker.url, broker.login))) };
   }
+  const calls = (broker: Stage['broker']) => broker.calls('changing').map(({ endpoint }) => endpoint);
 
   it('Cloud Foundry refuses a null operation', async ({ expect, onTestFinished }) => {
-    const { broker, model } = await direct(CLOUD_FOUNDRY, onTestFinished);
+    const { broker, model } = await direct(CLOUD_FOUNDRY, onTestFinished, 'either');
     broker.next('provision', { body: { operation: null } });
 
     expect((await model.provision(INSTANCE)).state).toBe('malformed');
   });
 
-  it.for([KORIFI, SERVICE_CATALOG])('$name makes two instances', async (profile, { expect, onTestFinished }) => {
-    const { broker, model } = await direct(profile, onTestFinished);
+  it('Cloud Foundry mitigates until it gets a 202, and never polls that', async ({ expect, onTestFinished }) => {
+    const { broker, model } = await direct(CLOUD_FOUNDRY, onTestFinished);
+    broker.next('provision', { apply: true, status: 500 }).next('deprovision', { status: 500 }, { status: 202 });
+
+    expect((await model.provision(INSTANCE)).state).toBe('failed');
+    await Promise.all(model.background);
+
+    expect(calls(broker)).toEqual(['provision', 'deprovision', 'deprovision']);
+    expect([broker.calls('pollInstance'), broker.holds(INSTANCE)]).toEqual([[], 1]);
+  });
+
+  it('Cloud Foundry makes two instances after a reset', async ({ expect, onTestFinished }) => {
+    const { broker, model } = await direct(CLOUD_FOUNDRY, onTestFinished);
+    broker.next('provision', { apply: true, drop: true });
+
+    expect(await model.provision(INSTANCE)).toEqual(SUCCEEDED);
+    expect(broker.holds(INSTANCE)).toBe(2);
+  });
+
+  it('Korifi makes two instances while it polls', async ({ expect, onTestFinished }) => {
+    const { broker, model } = await direct(KORIFI, onTestFinished, 'either');
     broker.always('pollInstance', () => ({
       body: { state: broker.holds(INSTANCE) > 1 ? 'succeeded' : 'in progress' },
     }));
@@ -180,12 +226,30 @@ describe.concurrent('with no guard', () => {
     expect(broker.holds(INSTANCE)).toBe(2);
   });
 
-  it.for([SERVICE_MANAGER, EDEN])('$name fails a finished delete', async (profile, { expect, onTestFinished }) => {
-    const { broker, model } = await direct(profile, onTestFinished);
+  it('service-catalog retries an update after a 500, but not once it polls as failed', async (test) => {
+    const { broker, model } = await direct(SERVICE_CATALOG, test.onTestFinished);
+    broker.seed(INSTANCE);
+    broker.next('update', { status: 500 }, { async: { durationMs: 1, state: 'failed', description: 'No.' } });
+
+    const outcome = await model.update(INSTANCE, { parameters: { size: 2 } });
+
+    test.expect(outcome).toEqual({ state: 'failed', description: 'No.' });
+    test.expect(calls(broker)).toEqual(['update', 'update']);
+  });
+
+  it('Service Manager fails a provision because one poll failed', async ({ expect, onTestFinished }) => {
+    const { broker, model } = await direct(SERVICE_MANAGER, onTestFinished, 'either');
+    broker.next('pollInstance', { status: 500 });
+
+    expect(await model.provision(INSTANCE)).toEqual({ state: 'failed', description: 'A poll ended with 500.' });
+  });
+
+  it('eden fails a finished delete', async ({ expect, onTestFinished }) => {
+    const { broker, model } = await direct(EDEN, onTestFinished, 'either');
     broker.seed(INSTANCE);
     broker.asyncWork = { durationMs: 1 };
 
-    expect(await model.deprovision(INSTANCE)).toEqual({ state: 'failed', description: 'A poll was answered 410.' });
+    expect(await model.deprovision(INSTANCE)).toEqual({ state: 'failed', description: 'A poll ended with 410.' });
     expect(broker.holds(INSTANCE)).toBe(0);
   });
 });

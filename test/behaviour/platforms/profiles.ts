@@ -1,6 +1,14 @@
+export type Change = 'provision' | 'update' | 'deprovision' | 'bind' | 'unbind';
+
+export type Silence = 'timeout' | 'unreachable' | 'reset';
+
+/** How one request came to no success: its status, no answer, or the way that its polling ended. */
+export type Setback = number | Silence | 'polled failed' | 'poll refused' | 'polled too long';
+
 /** What tells one platform from another. These are models: no code of the platforms runs here. */
 export interface Profile {
   name: string;
+  kind: 'cloud-foundry' | 'korifi' | 'service-catalog' | 'service-manager' | 'eden';
   /** How long it waits for an answer. Absent: for ever. */
   waitsMs?: number;
   /** What the docs tell its operator to set. */
@@ -8,82 +16,153 @@ export interface Profile {
   apiVersion: string;
   /** When a bind or an unbind carries `accepts_incomplete`. */
   asyncBinds: 'always' | 'ifRetrievable' | 'never';
-  /** A poll with such a status fails the operation. After any other error it polls again. */
-  isFatalPoll(status: number): boolean;
-  /** When it sends a DELETE of its own for a create. An error is a 5xx or a timeout. */
-  cleansUpAfter: ('error' | 'failed')[];
+  /** What its PATCH names. `never`: it has no way to update an instance. */
+  updates: 'withPlan' | 'withChangedPlan' | 'never';
+  /** Whether it sends the request again, under the same id, without being asked to. */
+  retries(change: Change, setback: Setback): boolean;
+  /** Whether it sends a DELETE of its own for a create. */
+  mitigates(setback: Setback): boolean;
+  /** After any other error it polls again. A 410 ends a delete well, unless `goneIsError`. */
+  isFatalPoll(answer: number | Silence): boolean;
+  /** The wait before the next poll or retry. */
+  pauseMs(waitedMs: number): number;
+  /** Whether the user's delete of a failed provision reaches the broker. */
+  deletesFailed: 'always' | 'ifAccepted' | 'never';
+  /** What it does about the bindings of an instance that the user deletes. */
+  bindingsLeft: 'removes' | 'refuses' | 'ignores';
   /** Laid over each request's body. */
   body?: Record<string, unknown>;
-  ignoresCleanUpResult?: boolean;
+  /** The waits between its attempts at orphan mitigation. It takes a 202 for the end, and never polls. */
+  blindMitigationMs?: number[];
+  /** It gives up after a plan's `maximum_polling_duration`. */
+  limitsPolling?: boolean;
   newRequestIdentities?: boolean;
+  resendsAfterReset?: boolean;
   /** It keeps no `operation`, and repeats its PUT or DELETE before every poll. So it also gets credentials. */
   repeatsBeforePolls?: boolean;
-  /** A stale cache makes it send each PUT and DELETE twice. */
-  sendsTwice?: boolean;
-  /** It repeats a provision after 409 or 422, and after its own clean-up, under the same id. */
-  retriesProvisions?: boolean;
-  /** A PATCH has `plan_id` only if the plan changes. */
-  omitsUnchangedPlan?: boolean;
-  /** It pastes `operation` into a provision's polls unencoded, and leaves it empty in the others. */
+  /** It PUTs a service key again at each reconcile, of which one follows the bind. */
+  repeatsKeys?: boolean;
+  /** Its user sees an error's status, and not its description. */
+  hidesErrors?: boolean;
+  /** The user edits a provision that has not succeeded, rather than make another under a new id. */
+  keepsInstanceId?: boolean;
+  /** It pastes `operation` into its polls unencoded. */
   manglesOperation?: boolean;
   goneIsError?: boolean;
 }
 
+export const isDelete = (change: Change): boolean => change === 'unbind' || change === 'deprovision';
+
+const among =
+  (...setbacks: Setback[]) =>
+  (setback: Setback): boolean =>
+    setbacks.includes(setback);
+
+const mayHaveActed = (setback: Setback): boolean => setback === 'timeout' || Number(setback) >= 500;
+
+/** Like a Kubernetes work queue's. */
+const doubling = (maxMs: number) => (waitedMs: number) => Math.min(Math.max(1000, waitedMs), maxMs);
+
+/** The real interval is fixed. This one grows in a long wait, so that an hour does not cost a thousand polls. */
+const about = (intervalMs: number) => (waitedMs: number) => Math.max(intervalMs, waitedMs / 3);
+
 export const CLOUD_FOUNDRY: Profile = {
   name: 'Cloud Foundry',
+  kind: 'cloud-foundry',
   waitsMs: 60_000,
   answerWithinMs: 50_000,
   apiVersion: '2.15',
   asyncBinds: 'always',
-  isFatalPoll: (status) => status === 400,
-  cleansUpAfter: ['error'],
-  ignoresCleanUpResult: true,
+  updates: 'withPlan',
+  retries: () => false,
+  mitigates: mayHaveActed,
+  isFatalPoll: among(400),
+  pauseMs: about(60_000),
+  deletesFailed: 'always',
+  bindingsLeft: 'removes',
+  blindMitigationMs: Array.from({ length: 10 }, (_, attempt) => 2 ** (attempt + 1) * 60_000),
+  limitsPolling: true,
   newRequestIdentities: true,
+  resendsAfterReset: true,
 };
 
 export const KORIFI: Profile = {
   name: 'Korifi',
+  kind: 'korifi',
   answerWithinMs: 50_000,
   apiVersion: '2.17',
   asyncBinds: 'always',
+  updates: 'never',
+  // A delete is a finalizer, which runs again after a failure of any kind.
+  retries: (change, setback) => isDelete(change) || !among(400, 409, 422, 'polled failed')(setback),
+  mitigates: () => false,
   isFatalPoll: () => false,
-  cleansUpAfter: [],
+  pauseMs: doubling(1_000_000),
+  deletesFailed: 'always',
+  bindingsLeft: 'removes',
   body: { parameters: null },
   repeatsBeforePolls: true,
+  repeatsKeys: true,
+  hidesErrors: true,
 };
 
 export const SERVICE_CATALOG: Profile = {
   name: 'service-catalog',
+  kind: 'service-catalog',
   waitsMs: 60_000,
   answerWithinMs: 50_000,
   apiVersion: '2.14',
   asyncBinds: 'never',
-  isFatalPoll: (status) => status === 400,
-  cleansUpAfter: ['error', 'failed'],
+  updates: 'withChangedPlan',
+  retries(change, setback) {
+    if (change === 'bind') return among('unreachable', 'reset')(setback);
+    if (isDelete(change)) return setback !== 'poll refused';
+    return !among(400, 'polled failed', 'poll refused')(setback);
+  },
+  mitigates: (setback) => mayHaveActed(setback) || among('polled failed', 'poll refused')(setback),
+  isFatalPoll: among(400),
+  pauseMs: doubling(1_200_000),
+  deletesFailed: 'never',
+  bindingsLeft: 'refuses',
   body: { context: { platform: 'kubernetes', namespace: 'shop' } },
-  sendsTwice: true,
-  retriesProvisions: true,
-  omitsUnchangedPlan: true,
+  keepsInstanceId: true,
 };
+
+const schedulesDeletion = (setback: Setback): boolean =>
+  mayHaveActed(setback) || among(408, 'polled failed', 'polled too long')(setback);
 
 export const SERVICE_MANAGER: Profile = {
   name: 'Service Manager',
+  kind: 'service-manager',
   waitsMs: 10_000,
   answerWithinMs: 8000,
   apiVersion: '2.13',
   asyncBinds: 'ifRetrievable',
-  isFatalPoll: (status) => [400, 410, 422, 429, 500].includes(status),
-  cleansUpAfter: ['error', 'failed'],
+  updates: 'withPlan',
+  // It mitigates a failed delete too, by deleting again.
+  retries: (change, setback) => isDelete(change) && schedulesDeletion(setback),
+  mitigates: schedulesDeletion,
+  isFatalPoll: (answer) => !among(404, 503, 'timeout')(answer),
+  pauseMs: about(4000),
+  deletesFailed: 'ifAccepted',
+  bindingsLeft: 'refuses',
   body: { organization_guid: '-', space_guid: '-' },
+  limitsPolling: true,
 };
 
 export const EDEN: Profile = {
   name: 'eden',
+  kind: 'eden',
   answerWithinMs: 50_000,
   apiVersion: '2.13',
   asyncBinds: 'never',
+  updates: 'never',
+  retries: () => false,
+  mitigates: () => false,
   isFatalPoll: () => true,
-  cleansUpAfter: [],
+  pauseMs: about(5000),
+  deletesFailed: 'ifAccepted',
+  bindingsLeft: 'ignores',
   manglesOperation: true,
   goneIsError: true,
 };
