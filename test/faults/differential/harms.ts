@@ -1,0 +1,25 @@
+import type { User } from './user.ts';
+
+export interface Harm {
+  kind: 'lost' | 'changed' | 'doubled' | 'leaked';
+  key: string;
+}
+
+/** Where what the broker holds at the end differs from what the user was told. */
+export function harmsOf({ broker, owned, toldFailed }: User): Harm[] {
+  const harms: Harm[] = [];
+  for (const [key, { copy, orphans, changedAt = 0, revoked }] of broker.resources) {
+    const add = (kind: Harm['kind']) => harms.push({ kind, key });
+    const [instance = ''] = key.split('/');
+    if (!owned.has(key) || !owned.has(instance)) {
+      if (copy || orphans > 0) add('leaked');
+      continue;
+    }
+    // A call that was sent while the user still wanted it may end either way, with or without a guard.
+    const toldAt = toldFailed.get(key);
+    const unwanted = toldAt === undefined ? !copy : changedAt > toldAt;
+    if (unwanted && !revoked) add(copy ? 'changed' : 'lost');
+    if (orphans > 0) add('doubled');
+  }
+  return harms;
+}

@@ -1,0 +1,42 @@
+import { PROFILES, type Profile } from '../../behaviour/platforms/profiles.ts';
+import { Random } from '../simulation/world/random.ts';
+import { PLOTS, type PlotName } from './plots.ts';
+import type { Habits } from './world/broker.ts';
+import { type Fault, pickFaults } from './world/faults.ts';
+
+/** All that a seed decides. Both plays get the same story, and neither draws anything for the broker or the user. */
+export interface Story {
+  seed: number;
+  profile: Profile;
+  plot: PlotName;
+  habits: Habits;
+  /** One after another, from the moment that the user takes the plot's main step. */
+  faults: Fault[];
+  /** How long the user takes to react to a failure. */
+  reactsInMs: number;
+  /** The user's bindings are service keys. */
+  keys: boolean;
+}
+
+export function storyOf(seed: number): Story {
+  const random = new Random(seed);
+  const profile = PROFILES[seed % PROFILES.length] as Profile;
+  const fitting = Object.entries(PLOTS).filter(([, { fits }]) => fits?.(profile) ?? true);
+  const [plot, { needs, faulty }] = random.pick(fitting.flatMap((entry) => Array(entry[1].weight).fill(entry)));
+  const habits: Habits = {
+    async: random.pick(['never', 'never', 'instances', 'all']),
+    jobMs: random.span(2000, 60_000),
+    retrievable: random.chance(0.5),
+    repeatedCreate: random.pick(['idempotent', 'idempotent', 'conflict', 'doubles']),
+    deleteOfRunning: random.pick(['stops', 'refuses']),
+    finishedDelete: random.pick([410, 200]),
+    refusesWith: random.pick([500, 500, 500, 400, 'failed']),
+    leavesRemains: random.chance(0.5),
+    wordy: random.chance(0.15),
+    regional: random.chance(0.05),
+    maximumPollingSeconds: random.chance(0.15) ? random.pick([120, 180]) : undefined,
+    ...needs,
+  };
+  const faults = random.chance(faulty) ? pickFaults(random) : [];
+  return { seed, profile, plot, habits, faults, reactsInMs: random.span(15_000, 200_000), keys: random.chance(0.3) };
+}

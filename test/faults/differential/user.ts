@@ -1,0 +1,153 @@
+import type { ResourceId } from '../../../local/demo-broker/call.ts';
+import type { Outcome } from '../../behaviour/platforms/attempt.ts';
+import type { ModelPlatform } from '../../behaviour/platforms/model-platform.ts';
+import type { Play } from './play.ts';
+import { type Broker, keyOf, REASON } from './world/broker.ts';
+
+/** One thing that the user asked of the platform. Its name is the same in both plays. */
+export interface Step {
+  name: string;
+  /** The platform says that it succeeded, and the broker bears that out. */
+  reached: boolean;
+  state?: Outcome['state'];
+  readReason?: boolean;
+  /** The broker's latest answer did not give the reason, so nobody owes it to the user. */
+  staleReason?: boolean;
+}
+
+interface Ask {
+  method: 'PUT' | 'PATCH' | 'DELETE';
+  id: ResourceId;
+  send(): Promise<Outcome>;
+  /** Whether the broker bears out a success. */
+  holds(outcome: Outcome): boolean;
+}
+
+/** Ends the name of a second try. */
+export const AGAIN = ' again';
+
+/** Asks the platform for things, reads what it shows, and tries once more after a failure. */
+export class User {
+  readonly steps: Step[] = [];
+  /** What the user was told exists, and has not been told is deleted. */
+  readonly owned = new Set<string>();
+  /** When the user was told that the latest delete or update had failed. */
+  readonly toldFailed = new Map<string, number>();
+  /** The platform was still at work when the user's patience ended, so there is no final state to judge. */
+  leftWaiting = false;
+
+  constructor(
+    private readonly play: Play,
+    readonly model: ModelPlatform,
+    readonly broker: Broker,
+  ) {}
+
+  meetFaults(method: Ask['method'], id: ResourceId): this {
+    this.play.faults.begin(method, keyOf(id));
+    return this;
+  }
+
+  /** Sets the scene. Half of the instances are older than the guard, which also saves an operation. */
+  async has(id: ResourceId): Promise<boolean> {
+    if (id.bindingId || this.play.story.seed % 2 === 0) return this.create(id, { size: 1 });
+    this.broker.seed(id);
+    this.owned.add(keyOf(id));
+    return true;
+  }
+
+  note(name: string, reached: boolean): void {
+    this.steps.push({ name, reached });
+    this.play.trace('user', () => `${name}: ${reached ? 'reached' : 'NOT reached'}`);
+  }
+
+  /** Gives whether `id` exists now. `corrected` is for a user who has read why the parameters are wrong. */
+  async create(id: ResourceId, parameters: object, corrected?: object): Promise<boolean> {
+    const name = `create ${keyOf(id)}`;
+    const first = await this.take(name, this.creating(id, parameters, corrected && this.looksAfterMs()));
+    if (first.state === 'succeeded') return first.reached;
+    const again = await this.triesAgain(first, corrected);
+    const edits = again && !id.bindingId && this.model.connection.profile.keepsInstanceId;
+    if (!edits) await this.discard(id);
+    if (!again || this.leftWaiting) return false;
+
+    const other = id.bindingId ? { ...id, bindingId: `${id.bindingId}-2` } : { instanceId: `${id.instanceId}-2` };
+    const second = await this.take(name + AGAIN, this.creating(edits ? id : other, corrected ?? parameters));
+    if (second.state !== 'succeeded') await this.discard(edits ? id : other);
+    return second.reached && edits === true;
+  }
+
+  async update(id: ResourceId, parameters: object, corrected?: object): Promise<void> {
+    const name = `update ${keyOf(id)}`;
+    const first = await this.take(name, this.updating(id, parameters, corrected && this.looksAfterMs()));
+    if (await this.triesAgain(first, corrected))
+      await this.take(name + AGAIN, this.updating(id, corrected ?? parameters));
+  }
+
+  async delete(id: ResourceId): Promise<void> {
+    const name = `delete ${keyOf(id)}`;
+    if (await this.triesAgain(await this.take(name, this.deleting(id))))
+      await this.take(name + AGAIN, this.deleting(id));
+  }
+
+  deleteOnce(id: ResourceId): Promise<Step> {
+    return this.take(`try to delete ${keyOf(id)}`, this.deleting(id));
+  }
+
+  private creating(id: ResourceId, parameters: object, interruptAfterMs?: number): Ask {
+    const wish = { parameters, interruptAfterMs, key: this.play.story.keys };
+    const send = () => (id.bindingId ? this.model.bind(id, wish) : this.model.provision(id, wish));
+    return {
+      method: 'PUT',
+      id,
+      send,
+      holds: ({ credentials }) => this.broker.serves(id, parameters, Object(credentials)),
+    };
+  }
+
+  private updating(id: ResourceId, parameters: object, interruptAfterMs?: number): Ask {
+    const send = () => this.model.update(id, { parameters, interruptAfterMs });
+    return { method: 'PATCH', id, send, holds: () => this.broker.serves(id, parameters) };
+  }
+
+  private deleting(id: ResourceId): Ask {
+    const send = () => (id.bindingId ? this.model.unbind(id) : this.model.deprovision(id));
+    return { method: 'DELETE', id, send, holds: () => !this.broker.serves(id) };
+  }
+
+  /** Takes a failed create off the platform's list. What is left at the broker is judged at the end. */
+  private async discard(id: ResourceId): Promise<void> {
+    if (!this.leftWaiting) await this.take(`discard ${keyOf(id)}`, { ...this.deleting(id), holds: () => true });
+  }
+
+  private async take(name: string, { method, id, send, holds }: Ask): Promise<Step> {
+    const { play } = this;
+    const key = keyOf(id);
+    play.trace('user', () => name);
+    this.toldFailed.delete(key);
+    const outcome = await send();
+    const { state, description = '' } = outcome;
+    const succeeded = state === 'succeeded';
+    const reached = succeeded && holds(outcome);
+    play.trace('user', () => `${name}: ${state}${reached === succeeded ? '' : ', UNTRUE'} ${description}`);
+
+    if (succeeded && method === 'PUT') this.owned.add(key);
+    if (succeeded && method === 'DELETE') this.owned.delete(key);
+    if (state === 'failed' && method !== 'PUT') this.toldFailed.set(key, play.time.now);
+    this.leftWaiting ||= state === 'polling' || (state === 'retrying' && method === 'DELETE');
+    const readReason = String(description).includes(REASON);
+    const step = { name, reached, state, readReason, staleReason: play.reasonIsStale(method, key) };
+    this.steps.push(step);
+    return step;
+  }
+
+  /** Waits until the faults have passed, or the quicker play would meet one that the slower is spared by luck. */
+  private async triesAgain({ state, readReason }: Step, corrected?: object): Promise<boolean> {
+    if (state === 'succeeded' || this.leftWaiting) return false;
+    await this.play.time.sleep(this.looksAfterMs());
+    return !corrected || readReason === true;
+  }
+
+  private looksAfterMs(): number {
+    return this.play.faults.leftMs() + this.play.story.reactsInMs;
+  }
+}
