@@ -8,8 +8,8 @@ export interface Wish {
   planId?: string;
   /** The binding is a service key, and belongs to no app. */
   key?: boolean;
-  /** The user steps in after this long, if the platform is between two attempts. */
-  interruptAfterMs?: number;
+  /** From `afterMs` on, the user steps in between two attempts, if the platform then shows the text `on`. */
+  interrupt?: { afterMs: number; on: string };
 }
 
 const SUCCEEDED: Outcome = { state: 'succeeded' };
@@ -89,7 +89,7 @@ export class ModelPlatform {
     return { change, id, fields, until: this.connection.timing.now() + this.patienceMs };
   }
 
-  async #pursue(order: Order, { interruptAfterMs = this.patienceMs }: Wish, retries?: () => boolean): Promise<Attempt> {
+  async #pursue(order: Order, { interrupt }: Wish, retries?: () => boolean): Promise<Attempt> {
     const { profile, timing } = this.connection;
     const since = timing.now();
     for (;;) {
@@ -104,7 +104,8 @@ export class ModelPlatform {
       }
       if (!(retries ?? profile.retries)(order.change, setback)) return tried;
 
-      const leftMs = since + interruptAfterMs - timing.now();
+      const stepsIn = interrupt && String(outcome.description).includes(interrupt.on);
+      const leftMs = (stepsIn ? since + interrupt.afterMs : order.until) - timing.now();
       const pauseMs = profile.pauseMs(timing.now() - since);
       await timing.sleep(Math.min(pauseMs, leftMs));
       if (pauseMs >= leftMs) return { ...tried, outcome: { ...outcome, state: 'retrying' } };

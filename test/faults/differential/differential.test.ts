@@ -28,6 +28,7 @@ const story = (profile, plot, faults = []) => ({
   faults,
   reactsInMs: 20_000,
   keys: false,
+  older: false,
 });
 const fault = (kind, scope, forMs) => ({ kind, scope, forMs, takesMs: 0 });
 

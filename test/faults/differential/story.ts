@@ -16,6 +16,8 @@ export interface Story {
   reactsInMs: number;
   /** The user's bindings are service keys. */
   keys: boolean;
+  /** The instance that the plot starts with was made before the guard came. */
+  older: boolean;
 }
 
 export function storyOf(seed: number): Story {
@@ -25,7 +27,7 @@ export function storyOf(seed: number): Story {
   const [plot, { needs, faulty }] = random.pick(fitting.flatMap((entry) => Array(entry[1].weight).fill(entry)));
   const habits: Habits = {
     async: random.pick(['never', 'never', 'instances', 'all']),
-    jobMs: random.span(2000, 60_000),
+    jobMs: random.span(2000, 30_000),
     retrievable: random.chance(0.5),
     repeatedCreate: random.pick(['idempotent', 'idempotent', 'conflict', 'doubles']),
     deleteOfRunning: random.pick(['stops', 'refuses']),
@@ -38,5 +40,14 @@ export function storyOf(seed: number): Story {
     ...needs,
   };
   const faults = random.chance(faulty) ? pickFaults(random) : [];
-  return { seed, profile, plot, habits, faults, reactsInMs: random.span(15_000, 200_000), keys: random.chance(0.3) };
+  return {
+    seed,
+    profile,
+    plot,
+    habits,
+    faults,
+    reactsInMs: random.span(15_000, 200_000),
+    keys: random.chance(0.3),
+    older: random.chance(0.5),
+  };
 }

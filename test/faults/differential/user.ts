@@ -1,6 +1,6 @@
 import type { ResourceId } from '../../../local/demo-broker/call.ts';
 import type { Outcome } from '../../behaviour/platforms/attempt.ts';
-import type { ModelPlatform } from '../../behaviour/platforms/model-platform.ts';
+import type { ModelPlatform, Wish } from '../../behaviour/platforms/model-platform.ts';
 import type { Play } from './play.ts';
 import { type Broker, keyOf, REASON } from './world/broker.ts';
 
@@ -47,9 +47,9 @@ export class User {
     return this;
   }
 
-  /** Sets the scene. Half of the instances are older than the guard, which also saves an operation. */
+  /** Sets the scene. */
   async has(id: ResourceId): Promise<boolean> {
-    if (id.bindingId || this.play.story.seed % 2 === 0) return this.create(id, { size: 1 });
+    if (id.bindingId || !this.play.story.older) return this.broker.quickly(() => this.create(id, { size: 1 }));
     this.broker.seed(id);
     this.owned.add(keyOf(id));
     return true;
@@ -63,7 +63,7 @@ export class User {
   /** Gives whether `id` exists now. `corrected` is for a user who has read why the parameters are wrong. */
   async create(id: ResourceId, parameters: object, corrected?: object): Promise<boolean> {
     const name = `create ${keyOf(id)}`;
-    const first = await this.take(name, this.creating(id, parameters, corrected && this.looksAfterMs()));
+    const first = await this.take(name, this.creating(id, parameters, corrected && this.watching()));
     if (first.state === 'succeeded') return first.reached;
     const again = await this.triesAgain(first, corrected);
     const edits = again && !id.bindingId && this.model.connection.profile.keepsInstanceId;
@@ -78,7 +78,7 @@ export class User {
 
   async update(id: ResourceId, parameters: object, corrected?: object): Promise<void> {
     const name = `update ${keyOf(id)}`;
-    const first = await this.take(name, this.updating(id, parameters, corrected && this.looksAfterMs()));
+    const first = await this.take(name, this.updating(id, parameters, corrected && this.watching()));
     if (await this.triesAgain(first, corrected))
       await this.take(name + AGAIN, this.updating(id, corrected ?? parameters));
   }
@@ -93,8 +93,8 @@ export class User {
     return this.take(`try to delete ${keyOf(id)}`, this.deleting(id));
   }
 
-  private creating(id: ResourceId, parameters: object, interruptAfterMs?: number): Ask {
-    const wish = { parameters, interruptAfterMs, key: this.play.story.keys };
+  private creating(id: ResourceId, parameters: object, interrupt?: Wish['interrupt']): Ask {
+    const wish = { parameters, interrupt, key: this.play.story.keys };
     const send = () => (id.bindingId ? this.model.bind(id, wish) : this.model.provision(id, wish));
     return {
       method: 'PUT',
@@ -104,8 +104,8 @@ export class User {
     };
   }
 
-  private updating(id: ResourceId, parameters: object, interruptAfterMs?: number): Ask {
-    const send = () => this.model.update(id, { parameters, interruptAfterMs });
+  private updating(id: ResourceId, parameters: object, interrupt?: Wish['interrupt']): Ask {
+    const send = () => this.model.update(id, { parameters, interrupt });
     return { method: 'PATCH', id, send, holds: () => this.broker.serves(id, parameters) };
   }
 
@@ -116,7 +116,10 @@ export class User {
 
   /** Takes a failed create off the platform's list. What is left at the broker is judged at the end. */
   private async discard(id: ResourceId): Promise<void> {
-    if (!this.leftWaiting) await this.take(`discard ${keyOf(id)}`, { ...this.deleting(id), holds: () => true });
+    if (this.leftWaiting) return;
+    await this.take(`discard ${keyOf(id)}`, { ...this.deleting(id), holds: () => true });
+    // It is no goal: whether it even calls the broker depends on how the create failed.
+    this.steps.pop();
   }
 
   private async take(name: string, { method, id, send, holds }: Ask): Promise<Step> {
@@ -145,6 +148,10 @@ export class User {
     if (state === 'succeeded' || this.leftWaiting) return false;
     await this.play.time.sleep(this.looksAfterMs());
     return !corrected || readReason === true;
+  }
+
+  private watching(): Wish['interrupt'] {
+    return { afterMs: this.looksAfterMs(), on: REASON };
   }
 
   private looksAfterMs(): number {

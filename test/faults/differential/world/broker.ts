@@ -74,6 +74,7 @@ const ACCEPTED = said(202, { operation: 'job', acme_ticket: 'T-1' });
 export class Broker {
   readonly resources = new Map<string, Resource>();
   private passwords = 0;
+  private hurried = false;
 
   constructor(
     private readonly time: Time,
@@ -86,6 +87,14 @@ export class Broker {
 
   seed(id: ResourceId): void {
     this.at(keyOf(id)).copy = { ready: true, planId: PLAN_ID, parameters: { size: 1 }, password: 'old' };
+  }
+
+  /** Meanwhile its jobs end by the first poll, which keeps the setting of a scene cheap. */
+  async quickly<T>(work: () => Promise<T>): Promise<T> {
+    this.hurried = true;
+    const result = await work();
+    this.hurried = false;
+    return result;
   }
 
   /** What happens to an instance without any request. */
@@ -131,6 +140,8 @@ export class Broker {
     const running = resource.job?.state === 'in progress' && resource.job.method;
     if (binding && !this.at(instance).copy?.ready) return said(404, { description: 'No such instance.' });
     if (running && running !== 'PUT') return BUSY;
+    // Or Korifi, which repeats its PUT before it polls, would start the job anew and never hear of the failure.
+    if (resource.job?.method === 'PUT' && resource.job.state === 'failed') return ACCEPTED;
     const { copy: old } = resource;
     if (old && repeatedCreate === 'conflict') return said(409);
     if (old && repeatedCreate === 'idempotent' && (running || old.ready)) {
@@ -168,6 +179,7 @@ export class Broker {
     const { copy, job } = resource;
     if (job?.state === 'in progress' && job.method === 'DELETE') return call.acceptsIncomplete ? ACCEPTED : BUSY;
     if (job?.state === 'in progress' && this.habits.deleteOfRunning === 'refuses') return BUSY;
+    if (job?.state === 'failed') resource.job = undefined;
     if (!copy) return said(410);
     return this.work(resource, call, copy.full === true, () => {
       for (const [other, each] of this.resources)
@@ -191,7 +203,7 @@ export class Broker {
     const job: Resource['job'] = {
       method: call.method,
       state: 'in progress',
-      stop: this.time.after(jobMs, () => {
+      stop: this.time.after(this.hurried ? 500 : jobMs, () => {
         job.state = refused || call.jobFails ? 'failed' : 'succeeded';
         (job.state === 'failed' ? fail : succeed)();
       }),

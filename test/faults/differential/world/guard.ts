@@ -16,7 +16,7 @@ const KEY_RING = JSON.stringify({ format: 1, current: 'one', one: 'k'.repeat(32)
 /** No process dies here, so the sweeper has little to do, and a sweep each minute would cost more than the story. */
 const SWEEP_EVERY_MS = 900_000;
 /** How late a sleep of the api ends. It spares a waiting request most of its reads. */
-const TIMER_LAG_MS = 150;
+const TIMER_LAG_MS = 400;
 
 /** The least that an operator would write, so that every default applies. */
 function configOf({ answerWithinMs }: Profile): Config {
