@@ -7,6 +7,9 @@ import { storyOf } from './story.ts';
 
 const STORIES = 300;
 
+// The interpreter makes an error for each JSONPath, and deep stacks make that slow.
+Error.stackTraceLimit = 2;
+
 const PLAIN_BROKER = {
   async: 'never',
   jobMs: 5000,

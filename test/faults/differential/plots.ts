@@ -1,7 +1,8 @@
 import { OTHER_PLAN_ID } from '../../../local/demo-broker/catalog.ts';
 import type { Profile } from '../../behaviour/platforms/profiles.ts';
 import type { User } from './user.ts';
-import { BAD, type Habits } from './world/broker.ts';
+import { BAD } from './world/broker.ts';
+import type { Habits } from './world/habits.ts';
 
 /** What a user sets out to do. The story's faults start at `user.meetFaults`. */
 interface Plot {

@@ -1,8 +1,8 @@
 import { PROFILES, type Profile } from '../../behaviour/platforms/profiles.ts';
 import { Random } from '../simulation/world/random.ts';
 import { PLOTS, type PlotName } from './plots.ts';
-import type { Habits } from './world/broker.ts';
 import { type Fault, pickFaults } from './world/faults.ts';
+import { type Habits, pickHabits } from './world/habits.ts';
 
 /** All that a seed decides. Both plays get the same story, and neither draws anything for the broker or the user. */
 export interface Story {
@@ -25,20 +25,7 @@ export function storyOf(seed: number): Story {
   const profile = PROFILES[seed % PROFILES.length] as Profile;
   const fitting = Object.entries(PLOTS).filter(([, { fits }]) => fits?.(profile) ?? true);
   const [plot, { needs, faulty }] = random.pick(fitting.flatMap((entry) => Array(entry[1].weight).fill(entry)));
-  const habits: Habits = {
-    async: random.pick(['never', 'never', 'instances', 'all']),
-    jobMs: random.span(2000, 30_000),
-    retrievable: random.chance(0.5),
-    repeatedCreate: random.pick(['idempotent', 'idempotent', 'conflict', 'doubles']),
-    deleteOfRunning: random.pick(['stops', 'refuses']),
-    finishedDelete: random.pick([410, 200]),
-    refusesWith: random.pick([500, 500, 500, 400, 'failed']),
-    leavesRemains: random.chance(0.5),
-    wordy: random.chance(0.15),
-    regional: random.chance(0.05),
-    maximumPollingSeconds: random.chance(0.15) ? random.pick([120, 180]) : undefined,
-    ...needs,
-  };
+  const habits: Habits = { ...pickHabits(random), ...needs };
   const faults = random.chance(faulty) ? pickFaults(random) : [];
   return {
     seed,

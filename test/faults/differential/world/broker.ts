@@ -2,31 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ResourceId } from '../../../../local/demo-broker/call.ts';
 import { demoCatalog, PLAN_ID } from '../../../../local/demo-broker/catalog.ts';
 import type { Time } from '../../simulation/world/time.ts';
+import type { Habits } from './habits.ts';
 
 export const REASON = 'the quota is 5 GB';
 export const BAD = { size: 'huge' };
 export const REGION = 'eu';
-
-export interface Habits {
-  /** What it answers with 202, where the caller allows that. */
-  async: 'never' | 'instances' | 'all';
-  jobMs: number;
-  retrievable: boolean;
-  /** A PUT for an id that it has. A DELETE finds only the latest of the doubles. */
-  repeatedCreate: 'idempotent' | 'conflict' | 'doubles';
-  deleteOfRunning: 'stops' | 'refuses';
-  /** How a finished delete polls. */
-  finishedDelete: 410 | 200;
-  /** Its answer to bad parameters, or to the delete of a full bucket. `failed` needs a job, and is a 500 without. */
-  refusesWith: 500 | 400 | 'failed';
-  /** A create that fails with a 500 or in its job leaves something behind. */
-  leavesRemains: boolean;
-  /** Its reason comes after 1,600 characters of a tool's output. */
-  wordy: boolean;
-  /** It is registered with `?region=eu`, and looks in another region without that. */
-  regional: boolean;
-  maximumPollingSeconds?: number;
-}
 
 export interface Call {
   method: string;
