@@ -3,12 +3,14 @@ import type { Secrets } from '../config/secrets.ts';
 import type { Exchange } from '../osb/exchange.ts';
 import { areaOf, rootCauseOf } from '../osb/problem.ts';
 import type { Clock } from '../support/clock.ts';
-import type { BrokerClient } from './broker-client.ts';
+import type { BrokerClient, RawExchange } from './broker-client.ts';
 import { waitUntil } from './deadline.ts';
 import { type BrokerLogin, createLogins } from './logins.ts';
 import { problemOf } from './problems.ts';
-import { wireRequestOf } from './request.ts';
-import { send, type WireRequest } from './transport.ts';
+import { relayedRequestOf, wireRequestOf } from './request.ts';
+import { send, sendOnce, type WireRequest } from './transport.ts';
+
+type Unsent = Extract<Exchange, { kind: 'unsent' }>;
 
 export function createBrokerClient(secrets: Secrets, clock: Clock): BrokerClient {
   const logins = createLogins(secrets, clock);
@@ -17,35 +19,44 @@ export function createBrokerClient(secrets: Secrets, clock: Clock): BrokerClient
     return waitUntil(hangUpAt, clock, logins.current(broker, server), { kind: 'loginTimedOut' });
   }
 
-  function sendAs({ authorization, agents }: BrokerLogin, request: WireRequest): Promise<Exchange> {
-    const headers = authorization ? { ...request.headers, authorization } : request.headers;
-    return send({ ...request, headers }, agents, clock);
-  }
-
   async function exchangeWith(broker: Broker, request: WireRequest): Promise<Exchange> {
     const login = await logIn(broker, request);
-    const exchange = await sendAs(login, request);
+    const exchange = await send(signed(request, login), login.agents, clock);
     if (exchange.kind !== 'answered' || exchange.status !== 401) return exchange;
 
     // A 401 means that nothing was applied, so even a changing call may go again.
     logins.forget(broker, login);
     const renewed = await logIn(broker, request).catch(() => login);
     const same = renewed.authorization === login.authorization && renewed.agents === login.agents;
-    return same ? exchange : sendAs(renewed, request);
+    return same ? exchange : send(signed(request, renewed), renewed.agents, clock);
+  }
+
+  async function exchangeOnce(broker: Broker, request: WireRequest): Promise<RawExchange> {
+    const login = await logIn(broker, request);
+    const exchange = await sendOnce(signed(request, login), login.agents, clock);
+    if (exchange.kind === 'answered' && exchange.status === 401) logins.forget(broker, login);
+    return exchange;
+  }
+
+  async function orUnsent<E extends Exchange>(broker: Broker, exchanging: () => Promise<E>): Promise<E | Unsent> {
+    let exchange: E | Unsent;
+    try {
+      exchange = await exchanging();
+    } catch (error) {
+      // Sending never throws once it has written a byte, so an error here means that the broker got nothing.
+      exchange = { kind: 'unsent', problem: problemOf(error) };
+    }
+    // A certificate that was rotated fails the handshake and brings no 401, so the secrets are read again here too.
+    if (exchange.kind === 'unsent' && areaOf(rootCauseOf(exchange.problem)) === 'certificate') logins.forget(broker);
+    return exchange;
   }
 
   return {
-    async call(broker, call) {
-      let exchange: Exchange;
-      try {
-        exchange = await exchangeWith(broker, wireRequestOf(broker, call));
-      } catch (error) {
-        // `send` never throws once it has written a byte, so an error here means that the broker got nothing.
-        exchange = { kind: 'unsent', problem: problemOf(error) };
-      }
-      // A certificate that was rotated fails the handshake and brings no 401, so the secrets are read again here too.
-      if (exchange.kind === 'unsent' && areaOf(rootCauseOf(exchange.problem)) === 'certificate') logins.forget(broker);
-      return exchange;
-    },
+    call: (broker, call) => orUnsent(broker, () => exchangeWith(broker, wireRequestOf(broker, call))),
+    relay: (broker, call) => orUnsent(broker, () => exchangeOnce(broker, relayedRequestOf(broker, call))),
   };
+}
+
+function signed(request: WireRequest, { authorization }: BrokerLogin): WireRequest {
+  return authorization ? { ...request, headers: { ...request.headers, authorization } } : request;
 }

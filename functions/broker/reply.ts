@@ -1,10 +1,12 @@
-import type { IncomingMessage } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { brotliDecompressSync, unzipSync } from 'node:zlib';
+import type { Exchange } from '../osb/exchange.ts';
+import type { RawExchange } from './broker-client.ts';
 
 const CHARSET = /;\s*charset="?([^\s";]+)/i;
 
-/** The body as text in the charset that it declares, or `undefined` if it is too large or no text. Rejects if it is cut off. */
-export async function readBody(response: IncomingMessage, maxBytes: number): Promise<string | undefined> {
+/** The body, or `undefined` if it is too large. Rejects if it is cut off. */
+export async function readBytes(response: IncomingMessage, maxBytes: number): Promise<Buffer | undefined> {
   const chunks: Buffer[] = [];
   let size = 0;
   // Leaving this loop early closes the connection.
@@ -13,11 +15,25 @@ export async function readBody(response: IncomingMessage, maxBytes: number): Pro
     if (size > maxBytes) return undefined;
     chunks.push(chunk);
   }
-  if (size === 0) return '';
+  return Buffer.concat(chunks);
+}
+
+/** The same exchange with its body as text. `maxBytes` limits the body once it is decompressed. */
+export function decoded(raw: RawExchange, maxBytes: number): Exchange {
+  if (raw.kind !== 'answered') return raw;
+  const { status, headers, bytes } = raw;
+  const exchange: Exchange = { kind: 'answered', status };
+  const body = bytes && textOf(bytes, headers, maxBytes);
+  if (body !== undefined) exchange.body = body;
+  if (headers['retry-after']) exchange.retryAfter = headers['retry-after'];
+  return exchange;
+}
+
+function textOf(bytes: Buffer, headers: IncomingHttpHeaders, maxBytes: number): string | undefined {
+  if (bytes.length === 0) return '';
   try {
-    const bytes = unpacked(Buffer.concat(chunks), response.headers['content-encoding'], maxBytes);
-    const charset = CHARSET.exec(response.headers['content-type'] ?? '')?.[1];
-    return new TextDecoder(charset, { fatal: true }).decode(bytes);
+    const charset = CHARSET.exec(headers['content-type'] ?? '')?.[1];
+    return new TextDecoder(charset, { fatal: true }).decode(unpacked(bytes, headers['content-encoding'], maxBytes));
   } catch {
     return undefined;
   }

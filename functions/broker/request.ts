@@ -1,28 +1,39 @@
 import type { Broker } from '../config/config.ts';
-import type { BrokerCall } from './broker-client.ts';
+import type { BrokerCall, RelayedCall } from './broker-client.ts';
 import { Unsendable } from './problems.ts';
 import type { WireRequest } from './transport.ts';
 
 export const COMMON_HEADERS = { accept: 'application/json', 'user-agent': 'osb-guard' };
 
 /** The guard's own login and framing, which no header of a platform may replace. */
-const RESERVED = /^(authorization|host|connection|expect|upgrade|te|trailer|(accept|transfer)-encoding|content-.*)$/;
+const RESERVED =
+  /^(authorization|host|connection|expect|upgrade|te|trailer|(accept|transfer)-encoding|content-(?!type$|encoding$).*)$/;
 const HEADER_NAME = /^[a-z0-9_.-]+$/;
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\uffff]*$/;
 
 export function wireRequestOf(broker: Broker, call: BrokerCall): WireRequest {
+  const headers = Object.fromEntries(Object.entries(call.headers).filter(([name]) => !name.startsWith('content-')));
+  if (call.body) headers['content-type'] = 'application/json';
+  return relayedRequestOf(broker, { ...call, headers, target: targetOf(call) });
+}
+
+export function relayedRequestOf(broker: Broker, call: RelayedCall): WireRequest {
   const server = new URL(broker.url);
   const headers: Record<string, string> = { ...COMMON_HEADERS, ...passedOn(call.headers) };
   if (broker.apiVersion) headers['x-broker-api-version'] = broker.apiVersion;
-  if (call.body) headers['content-type'] = 'application/json';
   const { method, body, hangUpAt, maxReplyBytes } = call;
-  return { server, method, target: targetOf(server, call), headers, body, hangUpAt, maxReplyBytes };
+  return { server, method, target: basePathOf(server) + call.target, headers, body, hangUpAt, maxReplyBytes };
 }
 
-function targetOf(server: URL, { path, query }: BrokerCall): string {
+/** The path of a broker's URL, without a final slash. */
+export function basePathOf(server: URL): string {
+  return server.pathname.replace(/\/+$/, '');
+}
+
+function targetOf({ path, query }: BrokerCall): string {
   // Servers resolve `.` and `..` however they are encoded, so an unbind of the id `..` would become a deprovision.
   if (path.some((segment) => /^\.{0,2}$/.test(segment))) throw new Unsendable({ kind: 'idNotValid' });
-  const target = `${server.pathname.replace(/\/+$/, '')}/v2/${path.map(encoded).join('/')}`;
+  const target = `/v2/${path.map(encoded).join('/')}`;
   if (query.length === 0) return target;
   return `${target}?${query.map(([name, value]) => `${encoded(name)}=${encoded(value)}`).join('&')}`;
 }

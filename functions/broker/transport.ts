@@ -3,9 +3,10 @@ import { request as httpsRequest } from 'node:https';
 import type { Exchange } from '../osb/exchange.ts';
 import type { Problem } from '../osb/problem.ts';
 import type { Clock } from '../support/clock.ts';
+import type { RawExchange } from './broker-client.ts';
 import { timerAt } from './deadline.ts';
 import { problemOf } from './problems.ts';
-import { readBody } from './reply.ts';
+import { decoded, readBytes } from './reply.ts';
 
 const MAX_HEADER_BYTES = 64 * 1024;
 /** A NAT gateway forgets a connection that is idle for 350 s, and a broker may take longer to answer. */
@@ -32,7 +33,7 @@ export interface WireRequest {
 }
 
 interface Attempt {
-  exchange: Exchange;
+  exchange: RawExchange;
   /** A reused connection broke before any answer, as happens when the server has just closed it for being idle. */
   stale?: boolean;
 }
@@ -41,8 +42,12 @@ interface Attempt {
 export async function send(request: WireRequest, agents: Agents, clock: Clock): Promise<Exchange> {
   if (request.method === 'GET') {
     const { exchange, stale } = await attempt(request, agents.pooled, clock);
-    if (!stale) return exchange;
+    if (!stale) return decoded(exchange, request.maxReplyBytes);
   }
+  return decoded(await sendOnce(request, agents, clock), request.maxReplyBytes);
+}
+
+export async function sendOnce(request: WireRequest, agents: Agents, clock: Clock): Promise<RawExchange> {
   return (await attempt(request, agents.fresh, clock)).exchange;
 }
 
@@ -93,13 +98,11 @@ function attempt(request: WireRequest, agent: Agent, clock: Clock): Promise<Atte
     outgoing.on('response', (response) => {
       stage = 'answering';
       status = response.statusCode;
-      readBody(response, request.maxReplyBytes).then(
-        (text) => {
+      readBytes(response, request.maxReplyBytes).then(
+        (bytes) => {
           clearTimeout(timer);
-          const exchange: Exchange = { kind: 'answered', status: response.statusCode ?? 0 };
-          if (text !== undefined) exchange.body = text;
-          if (response.headers['retry-after']) exchange.retryAfter = response.headers['retry-after'];
-          resolve({ exchange });
+          const { statusCode = 0, headers } = response;
+          resolve({ exchange: { kind: 'answered', status: statusCode, headers, bytes } });
           // A broker that answered without reading the request would hold the connection open.
           if (!outgoing.writableFinished) outgoing.destroy();
         },
