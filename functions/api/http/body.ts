@@ -27,7 +27,21 @@ export async function readBytes(c: AppContext): Promise<Uint8Array> {
   }
 }
 
-export function parseBody(bytes: Uint8Array): JsonObject {
+/** `contentEncoding` only explains a failure, since some clients put a charset in that header. */
+export function parseBody(bytes: Uint8Array, contentEncoding = ''): JsonObject {
+  try {
+    return parseJson(bytes);
+  } catch (error) {
+    const gzip = bytes[0] === 0x1f && bytes[1] === 0x8b;
+    const compression = gzip ? 'gzip' : /\b(deflate|br|zstd|compress)\b/.exec(contentEncoding.toLowerCase())?.[0];
+    if (!compression) throw error;
+    throw malformed(
+      `The request body is compressed (${compression}). Send it as plain JSON, with no Content-Encoding.`,
+    );
+  }
+}
+
+function parseJson(bytes: Uint8Array): JsonObject {
   const text = decode(bytes);
   if (nestsDeeperThan(text, LIMITS.requestDepth))
     throw malformed(`The request body is nested deeper than ${LIMITS.requestDepth}.`);

@@ -35,7 +35,7 @@ export async function remove(c: AppContext): Promise<Response> {
 
 async function readBody(c: AppContext): Promise<NonNullable<ChangeRequest['body']>> {
   const bytes = await readBytes(c);
-  return { bytes, json: parseBody(bytes) };
+  return { bytes, json: parseBody(bytes, c.req.header('content-encoding')) };
 }
 
 async function answer(
