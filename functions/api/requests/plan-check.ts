@@ -2,6 +2,7 @@ import type { Offering } from '../../catalog/catalog.ts';
 import { isReady, type Refusal, type ResourceRecord } from '../../lifecycle/index.ts';
 import type { Services } from '../../shared/services.ts';
 import { type ChangeRequest, readDeadline } from './request.ts';
+import { fetchCatalog } from './serve-catalog.ts';
 
 /** Gives the request's service offering, if a catalog has it, or why its plan is not to be had. */
 export async function checkPlan(
@@ -31,19 +32,20 @@ function checksFor(
 
 /** The stored catalog, or a fresh one if that lacks what is asked for. With neither, the request goes ahead. */
 async function findOffering(
-  { catalogs, clock }: Services,
+  services: Services,
   request: ChangeRequest,
   serviceId: string | undefined,
   neededPlanId: string | undefined,
 ): Promise<Offering | undefined | Refusal> {
-  const { kind, broker, platform, forwarded } = request;
+  const { catalogs, clock } = services;
+  const { kind, broker, platform } = request;
   const serves = (offering: Offering | undefined): boolean =>
     offering !== undefined && (neededPlanId === undefined || offering.plans.has(neededPlanId));
   const stored = (await catalogs.stored(broker))?.offerings.get(serviceId ?? '');
   if (serves(stored) || (kind !== 'create' && neededPlanId === undefined)) return stored;
 
   const hangUpAt = Math.min(readDeadline(request, clock.now()), request.receivedAt + platform.answerWithinMs / 2);
-  const { catalog } = await catalogs.fetch(broker, forwarded.headers, hangUpAt);
+  const { catalog } = await fetchCatalog(services, request, hangUpAt);
   if (!catalog) return stored;
   const offering = catalog.offerings.get(serviceId ?? '');
   return neededPlanId === undefined || serves(offering) ? offering : 'PlanRemoved';
