@@ -26,6 +26,7 @@ export function brokersOf(file: WrittenFile, platforms: Platform[], context: Con
       ...(written.apiVersion && { apiVersion: written.apiVersion }),
       retrievable: written.retrievable ?? false,
       adopters: adoptersOf(name, written, platforms, context),
+      ...(written.extraRoutes && { extraRoutes: [...new Set(written.extraRoutes)] }),
       policy,
       plans: Object.entries(written.plans ?? {}).map(([id, plan]) => ({
         id,

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { MINUTE } from './duration.ts';
+import { extraRoute } from './extra-routes.ts';
 import { duration, flag, listOf, orEmpty, secretValue, section, text, url } from './values.ts';
 
 /** Lambda stops a function at 15 minutes, and the guard needs the last minute to record what happened. */
@@ -59,6 +60,7 @@ const broker = section({
     .optional(),
   retrievable: flag.optional(),
   adopters: listOf(text).optional(),
+  extraRoutes: listOf(extraRoute).optional(),
   policy: policy.optional(),
   plans: orEmpty(z.record(z.string(), policy)).optional(),
 });

@@ -1,4 +1,5 @@
 import { Hono } from 'hono';
+import { type Config, findBroker } from '../config/config.ts';
 import type { Services } from '../shared/services.ts';
 import { KeyMismatchError } from '../store/key-checks.ts';
 import { reportError } from '../telemetry/report-error.ts';
@@ -7,6 +8,8 @@ import type { AppContext, AppEnv } from './http/context.ts';
 import { HttpError } from './http/errors.ts';
 import { observe } from './http/log-request.ts';
 import { json } from './http/respond.ts';
+import { relayRoute } from './relay/relay-route.ts';
+import { isExtraRoute } from './relay/route.ts';
 import { catalog } from './routes/catalog.ts';
 import { create, remove, update } from './routes/change.ts';
 import { fetch } from './routes/fetch.ts';
@@ -25,7 +28,7 @@ const ROUTES: [path: string, methods: Record<string, (c: AppContext) => Promise<
 
 export function createApp(services: Services): Hono<AppEnv> {
   const app = new Hono<AppEnv>({
-    getPath: (_, options) => routedPath(options?.env?.rawPath ?? '/', services.config.defaultBroker),
+    getPath: (_, options) => routedPath(options?.env?.rawPath ?? '/', services.config),
   });
   app.get('/healthz', () => json(200, { status: 'ok' }));
   app.use(observe(services), gate);
@@ -34,15 +37,18 @@ export function createApp(services: Services): Hono<AppEnv> {
     const allow = Object.keys(methods).join(', ');
     app.all(path, () => json(405, { description: `This route takes only ${allow}.` }, { allow }));
   }
-  app.notFound(() => json(404, { description: 'This is no route of the Open Service Broker API.' }));
+  app.all('*', relayRoute);
   app.onError(answerError);
   return app;
 }
 
 /** Without doubled or trailing slashes, and always with a broker in front. No broker can be called `v2`. */
-function routedPath(rawPath: string, defaultBroker = 'v2'): string {
+function routedPath(rawPath: string, config: Config): string {
   const segments = rawPath.split('/').filter(Boolean);
-  return `/${(segments[0] === 'v2' ? [defaultBroker, ...segments] : segments).join('/')}`;
+  const fallback = findBroker(config, config.defaultBroker);
+  const extra = fallback && isExtraRoute(fallback, segments) && !findBroker(config, segments[0]);
+  const unnamed = segments[0] === 'v2' || (extra && rawPath !== '/healthz');
+  return `/${(unnamed ? [fallback?.name ?? 'v2', ...segments] : segments).join('/')}`;
 }
 
 function answerError(error: Error, c: AppContext): Response {

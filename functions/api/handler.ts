@@ -6,6 +6,7 @@ import type { KeepActive } from '../shared/keep-active.ts';
 import { createApp } from './app.ts';
 import { SOURCE_REFUSED, sourceCheck } from './lambda/allowed-sources.ts';
 import { fitAnswer } from './lambda/fit-answer.ts';
+import { RELAYED_HEADER } from './relay/answer.ts';
 
 type UrlEvent = Extract<LambdaEvent, { rawPath: string }>;
 
@@ -13,8 +14,17 @@ const app = createApp(connect(lambdaSettings()));
 const admits = sourceCheck(process.env);
 
 const adapter = new Hono<{ Bindings: { event: UrlEvent } }>({ getPath: () => '/' });
-adapter.all('/', (c) => app.fetch(c.req.raw, { rawPath: c.env.event.rawPath }));
-const adapt = handle(adapter);
+const relayed = new WeakSet<UrlEvent>();
+adapter.all('/', async (c) => {
+  const response = await app.fetch(c.req.raw, { rawPath: c.env.event.rawPath });
+  if (response.headers.has(RELAYED_HEADER)) relayed.add(c.env.event);
+  return response;
+});
+
+/** A relayed body goes in base64 whatever its content type, since as text any byte that is not UTF-8 would be lost. */
+function adapt(event: UrlEvent): Promise<APIGatewayProxyResult> {
+  return handle(adapter, { isContentTypeBinary: () => relayed.has(event) })(event);
+}
 
 /** A GET's body is dropped, because the adapter would answer it in plain text. */
 export async function handler(event: UrlEvent | KeepActive): Promise<APIGatewayProxyResult | undefined> {

@@ -39,6 +39,8 @@ export interface Broker {
   apiVersion?: string;
   retrievable: boolean;
   adopters: string[];
+  /** Path prefixes outside `/v2/` that are relayed, each with a slash at both ends. */
+  extraRoutes?: string[];
   policy: Policy;
   plans: { id: string; policy: Policy }[];
 }

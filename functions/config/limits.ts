@@ -5,6 +5,8 @@ export const LIMITS = {
   requestDepth: 64,
   idBytes: 255,
   replyBytes: 256 * KiB,
+  /** In base64, it must fit Lambda's answer of 6 MB. */
+  relayedReplyBytes: 4 * KiB * KiB,
   replyDepth: 512,
   catalogBytes: 5 * KiB * KiB,
   /** The longest wait for a poll, a fetch or the catalog. */

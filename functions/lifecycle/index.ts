@@ -25,6 +25,7 @@ export { type Answer, type Refusal, refuse } from './admission/answer.ts';
 
 // 3. A platform polls or fetches. That shows that it knows of the resource, and may show an id to be older.
 export { admitPoll, denyFetch, type PollSource } from './admission/reads.ts';
+export { denyRelay } from './admission/relayed.ts';
 export { noteUse } from './goals/unheard.ts';
 export { adoptInstance, afterShown, type Shown } from './admission/shown.ts';
 

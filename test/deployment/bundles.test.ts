@@ -11,6 +11,7 @@ import { chunkKey, FACTS_KEY, resourceKey } from '../../functions/store/keys.ts'
 import { demoCatalog } from '../../local/demo-broker/catalog.ts';
 import { basic } from '../../local/platform-client.ts';
 import { openStorage, TABLE_NAME } from '../../local/storage.ts';
+import { ESCAPES, NOT_UTF8, OTHER_SPELLINGS } from '../behaviour/relay/paths.ts';
 import { urlEvent } from './support/function-url.ts';
 import { covers } from './support/iam.ts';
 import { LIFECYCLES, PATIENTLY, type Scene, setScene } from './support/lifecycles.ts';
@@ -85,6 +86,30 @@ describe('through the synthesized bundles', () => {
     const before = scene.broker.calls().length;
     const answer = await scene.platform.request('GET', '/v2/service_instances/%2e%2e/catalog');
     expect([answer.status, scene.broker.calls().length]).toEqual([expect.toBeOneOf([400, 404]), before]);
+  });
+
+  it('a relayed path can neither leave its prefix nor reach a route of the spec', async () => {
+    const { platform, broker } = scene;
+    const at = `/v2/service_instances/${(await platform.provision()).instanceId}`;
+    const before = broker.calls().length;
+    const escapes = [at, '/vendor_v1'].flatMap((prefix) => ESCAPES.map((rest) => `${prefix}/${rest}`));
+    for (const path of escapes) expect((await platform.request('DELETE', path)).status, path).toBe(400);
+    for (const path of OTHER_SPELLINGS)
+      expect((await platform.request('DELETE', path.replace('@', at))).status, path).toBe(404);
+    expect(broker.calls()).toHaveLength(before);
+  });
+
+  it('a relayed answer keeps its bytes, and the largest fits a Lambda result', async () => {
+    const headers = { authorization: basic(scene.platform.login), 'x-broker-api-version': '2.17' };
+    const event = urlEvent({ method: 'POST', url: '/db/vendor_v1/a%20b/?c=%2F', headers, sourceIp: '127.0.0.1' });
+    for (const text of [NOT_UTF8, Buffer.alloc(4 * 1024 * 1024)]) {
+      scene.broker.next('any', { status: 201, text, headers: { 'content-type': 'application/json' } });
+      const result = (await scene.deployment.functions.api.invoke(event)) as APIGatewayProxyStructuredResultV2;
+      expect(result).toMatchObject({ statusCode: 201, isBase64Encoded: true });
+      expect(Buffer.from(result.body ?? '', 'base64').equals(text)).toBe(true);
+      expect(JSON.stringify(result).length).toBeLessThan(6_000_000);
+    }
+    expect(scene.broker.calls().at(-1)).toMatchObject({ rawPath: '/vendor_v1/a%20b/', rawQuery: 'c=%2F' });
   });
 
   it.each<FunctionName>(['api', 'worker'])('the %s does nothing on the event that keeps it active', async (name) => {

@@ -1,3 +1,4 @@
+import type { ResourceId } from '../../lifecycle/index.ts';
 import { idFault } from '../../osb/ids.ts';
 import { type Action, endpointOf } from '../../shared/broker-calls.ts';
 import type { Json } from '../../support/json.ts';
@@ -14,20 +15,26 @@ export function resourceRequest(
   action: Action,
   ids: { service_id?: Json; plan_id?: Json },
 ): ResourceRequest {
-  const request = c.get('request');
-  const [, , , , rawInstanceId = '', child, rawBindingId = ''] = c.req.path.split('/');
-  const resource = {
-    broker: request.broker.name,
-    instanceId: pathId('instance_id', rawInstanceId),
-    bindingId: child === 'service_bindings' ? pathId('binding_id', rawBindingId) : undefined,
-  };
-  Object.assign(c.get('fields'), resource, { endpoint: endpointOf(action, resource) });
+  const resource = resourceOf(c, c.req.path.split('/')[5] === 'service_bindings');
+  c.get('fields').endpoint = endpointOf(action, resource);
   return {
-    ...request,
+    ...c.get('request'),
     resource,
     serviceId: catalogId('service_id', ids.service_id),
     planId: catalogId('plan_id', ids.plan_id),
   };
+}
+
+/** The instance or binding that the path names. Its ids go into the request's log line. */
+export function resourceOf(c: AppContext, binding: boolean): ResourceId {
+  const [, , , , rawInstanceId = '', , rawBindingId = ''] = c.req.path.split('/');
+  const resource = {
+    broker: c.get('request').broker.name,
+    instanceId: pathId('instance_id', rawInstanceId),
+    bindingId: binding ? pathId('binding_id', rawBindingId) : undefined,
+  };
+  Object.assign(c.get('fields'), resource);
+  return resource;
 }
 
 export function requireIds({ serviceId, planId }: ResourceRequest, needs: { plan: boolean }): void {

@@ -21,7 +21,7 @@ export async function setScene(props: Partial<OsbGuardProps>, interpreter?: Star
   const login = { username: { secret: 'db', key: 'username' }, password: { secret: 'db', key: 'password' } };
   const config = configFile({
     platforms: { cf: { credentials: [{ username: 'cf' }] } },
-    brokers: { db: { url: broker.url, allowHttp: true, auth: { basic: login } } },
+    brokers: { db: { url: broker.url, allowHttp: true, auth: { basic: login }, extraRoutes: ['/vendor_v1/'] } },
     policy: { backoff: { min: '100ms', max: '200ms' }, poll: { min: '100ms', max: '200ms' }, settleFor: '600ms' },
   });
   const stack = newStack();
