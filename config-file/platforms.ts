@@ -1,4 +1,4 @@
-import type { Login, Platform } from '../functions/config/config.ts';
+import type { Login, Platform, PlatformKind } from '../functions/config/config.ts';
 import type { Context } from './context.ts';
 import { checkNames, checkReference } from './names.ts';
 import { confidential, username } from './refs.ts';
@@ -6,6 +6,8 @@ import type { WrittenFile, WrittenPlatform } from './schema.ts';
 
 /** Cloud Foundry and service-catalog wait 60 s. */
 const DEFAULT_ANSWER_WITHIN_MS = 50_000;
+/** Service Manager waits 10 s. */
+const ANSWER_WITHIN_MS: Partial<Record<PlatformKind, number>> = { 'service-manager': 8000 };
 
 export function platformsOf(file: WrittenFile, context: Context): Platform[] {
   const { faults } = context;
@@ -18,10 +20,12 @@ export function platformsOf(file: WrittenFile, context: Context): Platform[] {
     }
     return {
       name,
+      ...(written.kind && { kind: written.kind }),
       credentials: loginsOf(name, written, context),
       brokers: [...new Set(written.brokers ?? allBrokers)],
       ...(written.plans && { plans: written.plans }),
-      answerWithinMs: written.answerWithin ?? DEFAULT_ANSWER_WITHIN_MS,
+      answerWithinMs:
+        written.answerWithin ?? (written.kind && ANSWER_WITHIN_MS[written.kind]) ?? DEFAULT_ANSWER_WITHIN_MS,
     };
   });
   checkLoginsDiffer(platforms, context);

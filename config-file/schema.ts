@@ -1,7 +1,8 @@
 import * as z from 'zod';
+import { PLATFORM_KINDS } from '../functions/config/config.ts';
 import { MINUTE } from './duration.ts';
 import { extraRoute } from './extra-routes.ts';
-import { duration, flag, listOf, orEmpty, secretValue, section, text, url } from './values.ts';
+import { count, duration, flag, listOf, orEmpty, secretValue, section, text, url } from './values.ts';
 
 /** Lambda stops a function at 15 minutes, and the guard needs the last minute to record what happened. */
 const withinLambda = duration({ maxMs: 14 * MINUTE });
@@ -13,6 +14,7 @@ const policy = orEmpty(
     callTimeout: withinLambda.optional(),
     backoff: range.optional(),
     retryFor: duration().optional(),
+    errorAttempts: count.optional(),
     poll: range.optional(),
     pollFor: duration().optional(),
     settleFor: duration({ minMs: 0 }).optional(),
@@ -28,6 +30,7 @@ const policy = orEmpty(
 
 const platform = orEmpty(
   section({
+    kind: z.enum(PLATFORM_KINDS).optional(),
     credentials: listOf(section({ username: secretValue, password: secretValue.optional() })).optional(),
     brokers: listOf(text).optional(),
     plans: listOf(text).optional(),

@@ -25,6 +25,11 @@ export const flag = z.stringbool({
   error: 'must be true or false',
 });
 
+export const count = z
+  .string()
+  .regex(/^[1-9]\d{0,5}$/, 'must be a whole number from 1 to 999999')
+  .transform(Number);
+
 export function duration({ minMs = 1, maxMs = 3650 * DAY } = {}) {
   return z.string().transform((value, context) => {
     const ms = parseDuration(value);

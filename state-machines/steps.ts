@@ -121,7 +121,7 @@ const CALL = { send: via('send'), ask: via('settle'), poll: via('poll') };
 
 /** The row that takes each step of each goal. A step that is missing here does not compile. */
 export const ROUTES: { [G in Goal]: Record<StepName<G>, Route> } = {
-  create: { ...CALL, lookUp: via('lookUp'), fetch: via('fetch'), hold: via('hold') },
+  create: { ...CALL, lookUp: via('lookUp'), fetch: via('fetch'), rebind: via('send'), hold: via('hold') },
   update: CALL,
   delete: { ...CALL, checkCreate: via('checkCreate'), unbind: via('unbind') },
   cleanUp: {

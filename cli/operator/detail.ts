@@ -11,6 +11,7 @@ import {
   type ResourceRecord,
   type Reveal,
   type Sealed,
+  textsOf,
 } from '../../functions/lifecycle/index.ts';
 import { resourceKey } from '../../functions/store/keys.ts';
 import { foresee } from '../../operator/actions.ts';
@@ -65,9 +66,7 @@ export async function detailOf(connection: Connection, record: ResourceRecord): 
     pollCauseOf(record),
     ...record.timeline.map(({ cause }) => cause),
   ];
-  const texts = [operation?.description, ...causes.map((cause) => cause?.text)].filter(
-    (text): text is Sealed => !!text,
-  );
+  const texts = [operation?.description, ...textsOf(...causes)].filter((text): text is Sealed => !!text);
   const [reveal, pause, bindings, executions] = await Promise.all([
     services.vault.reveal(resourceKey(record), texts),
     services.store.pauseOf(record.broker),
@@ -81,7 +80,7 @@ export async function detailOf(connection: Connection, record: ResourceRecord): 
     doing: doing(connection, record, reveal),
     operation: operation && operationView(operation, reveal),
     cleanUpCause: cleanUpCause && describeCause(cleanUpCause, reveal),
-    leak: leak && { at: iso(leak.at), reason: leak.reason, description: describeCause({ reason: leak.reason }) },
+    leak: leak && { at: iso(leak.at), reason: leak.reason, description: describeCause(leak) },
     expiresAt: iso(record.expiresAt),
     brokerTextHidden: texts.some((text) => reveal(text) === undefined),
     actions: actionsFor(connection, record),

@@ -82,7 +82,7 @@ export function locationName({ organizationName, spaceName, namespace, name }: L
 function causeOf(record: ResourceRecord): Cause | undefined {
   const { operation, work } = record;
   const leak = leakOf(record);
-  if (leak && !running(record)) return { reason: leak.reason };
+  if (leak && !running(record)) return leak;
   const current = work?.cause ?? pollCauseOf(record);
   if (current) return current;
   if (!operation || hasSucceeded(operation)) return undefined;

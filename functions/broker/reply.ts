@@ -29,11 +29,21 @@ export function decoded(raw: RawExchange, maxBytes: number): Exchange {
   return exchange;
 }
 
+/** A label such as `utf8mb4` names no charset, so the body is what JSON is by default. Platforms read it so too. */
+function decoderFor(charset: string | undefined): InstanceType<typeof TextDecoder> {
+  try {
+    return new TextDecoder(charset, { fatal: true });
+  } catch {
+    return new TextDecoder('utf-8', { fatal: true });
+  }
+}
+
 function textOf(bytes: Buffer, headers: IncomingHttpHeaders, maxBytes: number): string | undefined {
   if (bytes.length === 0) return '';
   try {
-    const charset = CHARSET.exec(headers['content-type'] ?? '')?.[1];
-    return new TextDecoder(charset, { fatal: true }).decode(unpacked(bytes, headers['content-encoding'], maxBytes));
+    return decoderFor(CHARSET.exec(headers['content-type'] ?? '')?.[1]).decode(
+      unpacked(bytes, headers['content-encoding'], maxBytes),
+    );
   } catch {
     return undefined;
   }

@@ -15,8 +15,12 @@ export interface Login {
   password: SecretRef;
 }
 
+export const PLATFORM_KINDS = ['cloud-foundry', 'korifi', 'service-catalog', 'service-manager', 'eden'] as const;
+export type PlatformKind = (typeof PLATFORM_KINDS)[number];
+
 export interface Platform {
   name: string;
+  kind?: PlatformKind;
   credentials: Login[];
   brokers: string[];
   /** Absent: every plan. */
@@ -54,6 +58,9 @@ export interface Policy {
   callTimeoutMs: number;
   backoff: Range;
   retryForMs: number;
+  /** `retryFor` for the operations of a patient platform. It differs only where the config does not set it. */
+  patientRetryForMs: number;
+  errorAttempts: number;
   poll: Range;
   pollForMs: number;
   settleForMs: number;
@@ -72,6 +79,11 @@ export function findBroker(config: Config, name: string | undefined): Broker | u
 
 export function storedNameOf({ name, storedAs }: Broker): string {
   return storedAs ?? name;
+}
+
+/** These retry a 5xx for days by themselves, ignore `maximum_polling_duration`, and take a polled `failed` as final. */
+export function isPatient({ kind }: Platform): boolean {
+  return kind === 'service-catalog' || kind === 'korifi';
 }
 
 export function policyFor(broker: Broker, planId: string | undefined): Policy {

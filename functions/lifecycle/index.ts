@@ -24,7 +24,7 @@ export { answerWaiter, type Waiter, type WaiterResult } from './admission/waitin
 export { type Answer, type Refusal, refuse } from './admission/answer.ts';
 
 // 3. A platform polls or fetches. That shows that it knows of the resource, and may show an id to be older.
-export { admitPoll, denyFetch, type PollSource } from './admission/reads.ts';
+export { admitPoll, afterFetched, denyFetch, isOwedCredentials, type PollSource } from './admission/reads.ts';
 export { denyRelay } from './admission/relayed.ts';
 export { noteUse } from './goals/unheard.ts';
 export { adoptInstance, afterShown, type Shown } from './admission/shown.ts';
@@ -35,7 +35,7 @@ export { afterCall, beforeCall } from './goals/calls.ts';
 export { afterAsk, afterCheckCreate, afterFetch, afterPoll, shouldFetch, shouldPoll } from './goals/readings.ts';
 export { beforeFetch } from './goals/credentials.ts';
 export { hasLasted } from './goals/gone.ts';
-export { afterUnbindPage, holdsUp, unbindFor } from './goals/bindings.ts';
+export { afterUnbindPage, hasCallInFlight, holdsUp, unbindFor } from './goals/bindings.ts';
 
 // 5. Time passes.
 export { expire } from './goals/deadlines.ts';
@@ -53,5 +53,5 @@ export { resolve } from './interventions/resolve.ts';
 export { changeOwner, type Import, importInstance } from './interventions/import.ts';
 
 // 8. All of it in words, for platforms and operators.
-export { describeCause, describeFailure, describeReply, type Reveal } from './words/causes.ts';
+export { describeCause, describeFailure, describeReply, type Reveal, textsOf } from './words/causes.ts';
 export { describeProgress, describeReview, describeStep } from './words/progress.ts';

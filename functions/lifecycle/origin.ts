@@ -190,6 +190,11 @@ export function isHeldUnderOtherName({ bindingId }: ResourceId, namesakes: Resou
   return namesakes.some((other) => (other.bindingId === undefined) === (bindingId === undefined) && mayHold(other));
 }
 
+/** The owner of a ready instance needs to be no adopter to use it, or to delete it, under another name. */
+export function ownsUnderOtherName(platform: string, namesakes: ResourceRecord[] = []): boolean {
+  return namesakes.some((other) => other.bindingId === undefined && isReady(other) && other.owner === platform);
+}
+
 /** What is ready was made or adopted under this name, so a namesake says nothing new of it. */
 export function weighNamesakes<R extends ResourceRecord>(record: R, namesakes: ResourceRecord[] | undefined): R {
   const older = !isReady(record) && isHeldUnderOtherName(record, namesakes);

@@ -1,5 +1,5 @@
 import { textOf } from '../support/json.ts';
-import { hasMalformedCredentials, hasPayload, instanceReply, tidy } from './envelope.ts';
+import { asCreateReply, hasMalformedCredentials, hasPayload, unknownFields } from './envelope.ts';
 import { type Answered, isGatewayError, isPassing, keep, type Reply, said } from './reply.ts';
 
 /**
@@ -19,8 +19,6 @@ export type FetchReading<Body = string> = Answered<FetchKind, Body> & {
   mayBeLost?: boolean;
 };
 
-const DESCRIPTION_BYTES = 4000;
-
 const STATES = new Map<string, PollKind>([
   ['inprogress', 'inProgress'],
   ['succeeded', 'succeeded'],
@@ -29,7 +27,7 @@ const STATES = new Map<string, PollKind>([
 
 export function readPoll(reply: Reply): PollReading<string> {
   const kind = classifyPoll(reply);
-  return reply.status === 200 ? said(kind, reply, DESCRIPTION_BYTES) : said(kind, reply);
+  return { ...said(kind, reply), extra: reply.status === 200 ? keep(unknownFields(reply.json)) : undefined };
 }
 
 function classifyPoll(reply: Reply): PollKind {
@@ -62,6 +60,6 @@ export function readFetch(reply: Reply, subject: { binding: boolean; planId?: st
     return { ...said(unanswered ? 'unanswered' : 'unclear', reply), mayBeLost };
   }
   const found = subject.binding ? hasPayload(json) : json.plan_id === subject.planId;
-  const body = subject.binding ? tidy({ ...json, parameters: undefined }) : instanceReply(json);
+  const body = asCreateReply(json);
   return { kind: found ? 'found' : 'served', status, reply: keep(body) };
 }

@@ -1,6 +1,6 @@
 import { LIMITS } from '../config/limits.ts';
 import { isEmpty, type JsonObject, parseObject, textOf, toText } from '../support/json.ts';
-import { clip } from '../support/text.ts';
+import { clipMiddle } from '../support/text.ts';
 import type { Exchange } from './exchange.ts';
 import { describeProblem } from './problem.ts';
 
@@ -35,11 +35,15 @@ export interface Answered<Kind, Body> {
   /** A successful bind's answer has no credentials, nor any other payload. */
   withoutPayload?: boolean;
   reply?: Body;
+  /** The broker's description, cut short enough for a timeline. `fullText` is given if that left anything out. */
   text?: Body;
+  fullText?: Body;
+  /** The answer's fields that the spec does not name. */
+  extra?: Body;
   operation?: Body;
 }
 
-const ERROR_TEXT_BYTES = 500;
+const SHORT_TEXT_CHARACTERS = 300;
 /** Any longer wait means "never", and might not be written in plain digits. */
 const MAX_RETRY_AFTER_MS = 365 * 86_400_000;
 
@@ -77,9 +81,10 @@ export function isGatewayError({ status, json }: Reply): boolean {
 }
 
 /** Only a JSON body is quoted: any other is likely a router's page, which may give the broker's address. */
-export function said<Kind>(kind: Kind, reply: Reply, maxTextBytes = ERROR_TEXT_BYTES): Answered<Kind, string> {
+export function said<Kind>(kind: Kind, reply: Reply): Answered<Kind, string> {
   const { status, problem, json = {} } = reply;
   const text = textOf(json.description) ?? textOf(json.message) ?? textOf(json.error);
+  const short = text && clipMiddle(text, SHORT_TEXT_CHARACTERS);
   return {
     kind,
     status,
@@ -87,7 +92,8 @@ export function said<Kind>(kind: Kind, reply: Reply, maxTextBytes = ERROR_TEXT_B
     retryAfterMs: reply.retryAfterMs,
     instanceUsable: typeof json.instance_usable === 'boolean' ? json.instance_usable : undefined,
     updateRepeatable: typeof json.update_repeatable === 'boolean' ? json.update_repeatable : undefined,
-    text: text && clip(text, maxTextBytes),
+    text: short,
+    fullText: text && text !== short ? clipMiddle(text, LIMITS.textCharacters) : undefined,
   };
 }
 

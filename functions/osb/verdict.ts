@@ -1,6 +1,7 @@
+import { LIMITS } from '../config/limits.ts';
 import { digitsOf, type JsonObject, textOf } from '../support/json.ts';
-import { clip } from '../support/text.ts';
-import { hasMalformedCredentials, hasPayload, instanceReply, tidy } from './envelope.ts';
+import { clipMiddle } from '../support/text.ts';
+import { asAcceptedReply, hasMalformedCredentials, hasPayload, tidy, unknownFields } from './envelope.ts';
 import { type Answered, isPassing, keep, type Reply, said } from './reply.ts';
 import type { OperationKind } from './terms.ts';
 
@@ -24,10 +25,10 @@ export function judge(reply: Reply, subject: Subject): Verdict<string> {
   const json = reply.json ?? {};
   switch (kind) {
     case 'done':
-      if (subject.kind === 'delete') return { ...verdict, text: undefined };
+      if (subject.kind === 'delete') return { kind, status: reply.status, extra: keep(unknownFields(json)) };
       return {
-        ...verdict,
-        text: undefined,
+        kind,
+        status: reply.status,
         reply: keep(tidy(json)),
         withoutPayload: subject.binding && !hasPayload(json),
       };
@@ -35,7 +36,7 @@ export function judge(reply: Reply, subject: Subject): Verdict<string> {
       return {
         ...verdict,
         operation: textOf(json.operation) ?? digitsOf(json.operation),
-        reply: subject.binding || subject.kind === 'delete' ? undefined : keep(instanceReply(json)),
+        reply: keep(subject.binding || subject.kind === 'delete' ? unknownFields(json) : asAcceptedReply(json)),
       };
     case 'rejected':
       return {
@@ -43,9 +44,16 @@ export function judge(reply: Reply, subject: Subject): Verdict<string> {
         asyncRequired: reply.status === 422 && json.error === 'AsyncRequired',
         reply: keep(errorBody(reply)),
       };
+    case 'inDoubt':
+      return { ...verdict, extra: keep(unknownFields(json)) };
     default:
       return verdict;
   }
+}
+
+/** A 500 with a description is how many brokers refuse bad parameters, a full quota or a bucket that is not empty. */
+export function isOwnError({ kind, status, text }: Verdict<unknown>): boolean {
+  return kind === 'inDoubt' && status === 500 && text !== undefined;
 }
 
 function classify(reply: Reply, { kind, binding }: Subject): VerdictKind {
@@ -72,5 +80,5 @@ const NOT_FOR_USERS = /^<|:\/\/|\b\d{1,3}(\.\d{1,3}){3}\b/;
 export function errorBody({ json, raw = '' }: Reply): JsonObject {
   if (json) return tidy(json);
   const text = raw.trim();
-  return text === '' || NOT_FOR_USERS.test(text) ? {} : { description: clip(text, 2000) };
+  return text === '' || NOT_FOR_USERS.test(text) ? {} : { description: clipMiddle(text, LIMITS.textCharacters) };
 }

@@ -96,8 +96,8 @@ export async function openForwarded({ vault }: Services, record: ResourceRecord)
     : (JSON.parse(text) as Forwarded);
 }
 
-export type WithSealedTexts<Heard> = Omit<Heard, 'reply' | 'text' | 'operation'> &
-  Pick<Answered<string, Sealed>, 'reply' | 'text' | 'operation'>;
+type Texts = 'reply' | 'text' | 'fullText' | 'extra' | 'operation';
+export type WithSealedTexts<Heard> = Omit<Heard, Texts> & Pick<Answered<string, Sealed>, Texts>;
 
 /** Seals what a broker said, so that the rules can keep it in the record. */
 export async function sealTexts<Heard extends Answered<string, string>>(
@@ -107,7 +107,14 @@ export async function sealTexts<Heard extends Answered<string, string>>(
 ): Promise<WithSealedTexts<Heard>> {
   const seal = async (text: string | undefined): Promise<Sealed | undefined> =>
     text === undefined ? undefined : vault.seal(resourceKey(resource), text);
-  return { ...said, reply: await seal(said.reply), text: await seal(said.text), operation: await seal(said.operation) };
+  return {
+    ...said,
+    reply: await seal(said.reply),
+    text: await seal(said.text),
+    fullText: await seal(said.fullText),
+    extra: await seal(said.extra),
+    operation: await seal(said.operation),
+  };
 }
 
 function pathOf({ instanceId, bindingId }: ResourceId, action: Action): string[] {

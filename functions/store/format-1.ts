@@ -3,10 +3,11 @@ import type {
   Creation,
   Evidence,
   Execution,
+  FailureHints,
+  Leak,
   Leftover,
   Outcome,
   Question,
-  Reason,
   Review,
   Sealed,
   Status,
@@ -41,7 +42,7 @@ export interface StoredRecord extends ResourceId {
   standing: Exclude<Status['is'], 'unwanted'>;
   unclaimedAt?: number;
   leftover?: Leftover;
-  leak?: { at: number; reason: Reason; released?: boolean; cause?: Cause };
+  leak?: Omit<Leak, 'atPlatform'> & { released?: boolean };
   resolvedAt?: number;
 
   // `origin`
@@ -58,7 +59,15 @@ export interface StoredRecord extends ResourceId {
   operation?: StoredOperation;
   earlier: StoredOperation[];
   work?: StoredWork;
-  call?: { id: string; goal: StoredGoal; turn: number; acceptsIncomplete: boolean; sentAt: number; until: number };
+  call?: {
+    id: string;
+    goal: StoredGoal;
+    turn: number;
+    rebind?: boolean;
+    acceptsIncomplete: boolean;
+    sentAt: number;
+    until: number;
+  };
   /** `settlesAt` */
   quietUntil?: number;
   /** `unfinishedJob` */
@@ -83,6 +92,7 @@ export interface StoredOperation {
   attempts: number;
   reply?: Sealed;
   description?: Sealed;
+  extra?: Sealed;
   firstCause?: Cause;
   lastCause?: Cause;
   /** `deprovisionId` */
@@ -107,6 +117,9 @@ export interface StoredOperation {
   acceptedAt?: number;
   doubted?: boolean;
   retried?: boolean;
+  patient?: boolean;
+  errorsInARow?: number;
+  hints?: FailureHints;
 
   // Once it has ended.
   outcome?: Outcome;
@@ -128,7 +141,9 @@ export interface StoredWork {
   cause?: Cause;
 
   // `step`, and the fields of each kind of step.
-  step: Step['is'];
+  step: Exclude<Step['is'], 'rebind'>;
+  /** With the step `fetch`, which is what the first release goes on with. */
+  rebind?: boolean;
   unansweredLookUps?: number;
   mayBeAccepted?: boolean;
   about?: Question;

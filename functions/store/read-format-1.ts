@@ -49,8 +49,8 @@ function statusOf({ standing: is, unclaimedAt, leftover, leak, resolvedAt, timel
       return { is, leftover, resolvedAt: resolvedAt ?? (last?.event === 'resolved' ? last.at : undefined) };
     }
     case 'leaked': {
-      const { at = 0, reason = 'MayBeOlder', released, cause } = leak ?? {};
-      return { is, leftover: leftover ?? {}, leak: { at, reason, atPlatform: released ? 'deleted' : 'listed', cause } };
+      const { released, ...same } = leak ?? { at: 0, reason: 'MayBeOlder' };
+      return { is, leftover: leftover ?? {}, leak: { ...same, atPlatform: released ? 'deleted' : 'listed' } };
     }
   }
 }
@@ -81,7 +81,7 @@ function toldOf({ kind, startedAt, told, promised, lapsed, answerBy }: StoredOpe
 
 function workOf(stored: StoredWork): Work {
   const { goal, turn, step, mayBeAccepted, pollUntil, brokerOperation, refusedPolls, pollCause, ...others } = stored;
-  const { cursor, unansweredLookUps, about, unconfirmed, unheardFetches, ...same } = others;
+  const { cursor, unansweredLookUps, about, unconfirmed, unheardFetches, rebind, ...same } = others;
   // Whoever stored it gave the goal only a step that it may have.
   return { ...same, goal: goalOf(goal), step: stepOf(stored), stepId: turn } as Work;
 }
@@ -102,7 +102,7 @@ function stepOf({ step: is, pollUntil: until = 0, ...stored }: StoredWork): Step
         cause: stored.pollCause,
       };
     case 'fetch':
-      return { is, until, unheard: stored.unheardFetches };
+      return { is: stored.rebind ? 'rebind' : is, until, unheard: stored.unheardFetches };
     case 'unbind':
       return { is, cursor: stored.cursor };
     default:

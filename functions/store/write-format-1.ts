@@ -75,7 +75,13 @@ function storedOperation(operation: Operation): StoredOperation {
 }
 
 function storedWork({ goal, step, stepId, ...same }: Work): StoredWork {
-  return { ...same, goal: goal === 'followUp' ? 'aftercare' : goal, turn: stepId, step: step.is, ...stepFields(step) };
+  return {
+    ...same,
+    goal: goal === 'followUp' ? 'aftercare' : goal,
+    turn: stepId,
+    step: step.is === 'rebind' ? 'fetch' : step.is,
+    ...stepFields(step),
+  };
 }
 
 function stepFields(step: Step): Partial<StoredWork> {
@@ -93,7 +99,8 @@ function stepFields(step: Step): Partial<StoredWork> {
         pollCause: step.cause,
       };
     case 'fetch':
-      return { pollUntil: step.until, unheardFetches: step.unheard };
+    case 'rebind':
+      return { rebind: step.is === 'rebind' || undefined, pollUntil: step.until, unheardFetches: step.unheard };
     case 'unbind':
       return { cursor: step.cursor };
     default:

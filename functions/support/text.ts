@@ -5,6 +5,15 @@ export function clip(text: string, maxBytes: number): string {
   return `${text.slice(0, read)}…`;
 }
 
+/** Keeps the start and the end of a long text, since a tool's output gives the cause last. */
+export function clipMiddle(text: string, maxCharacters: number): string {
+  if (text.length <= maxCharacters) return text;
+  const characters = Array.from(text);
+  if (characters.length <= maxCharacters) return text;
+  const half = Math.floor((maxCharacters - 3) / 2);
+  return `${characters.slice(0, half).join('')} … ${characters.slice(-half).join('')}`;
+}
+
 /** An error's name is safe to log. Its message may quote data. */
 export function errorName(error: unknown): string {
   return error instanceof Error ? error.name : 'UnknownError';

@@ -119,14 +119,14 @@ async function read<Heard extends Answered<string, string>>(
   hangUpAt = Number.POSITIVE_INFINITY,
 ): Promise<WithSealedTexts<Heard>> {
   const { services, broker, record } = step;
-  const { headers } = await openForwarded(services, record);
+  const forwarded = await openForwarded(services, record);
   const { now, policy } = contextOf(services, record);
   const said = await callBroker(services, {
     broker,
     resource: record,
     action,
     query: { ...step.ids(), operation },
-    forwarded: { headers, query: [] },
+    forwarded,
     hangUpAt: Math.min(hangUpAt, now + readTimeoutMs(policy)),
     fields: fieldsOf(record),
     check404: check404For(record, action),

@@ -3,6 +3,7 @@ import {
   afterLookUp,
   beforeCall,
   type Checked,
+  hasCallInFlight,
   holdsUp,
   isGone,
   isHeldUnderOtherName,
@@ -76,7 +77,7 @@ export async function send(step: CurrentStep): Promise<ResourceRecord | undefine
     resource: record,
     action: kind,
     query: { ...(kind === 'delete' && step.ids()), accepts_incomplete: call.acceptsIncomplete ? 'true' : undefined },
-    forwarded: work.goal === 'cleanUp' ? { ...forwarded, query: [] } : forwarded,
+    forwarded,
     body,
     hangUpAt: call.until,
     fields: fieldsOf(marked),
@@ -121,17 +122,16 @@ async function recordVerdict(
   }
 }
 
-/** Reads no further than the policy needs: to the first binding that is left, or to the first that holds it up. */
+/** A page of the bindings that are left: the first with one that the deprovision must wait for, if there is any. */
 async function someBindings({ services, record }: CurrentStep): Promise<ResourceRecord[]> {
-  const { policy } = contextOf(services, record);
-  const anyWillDo = policy.bindingsOnDeprovision === 'unbind-after';
+  const { policy, now } = contextOf(services, record);
   let found: ResourceRecord[] = [];
   let cursor: string | undefined;
   do {
     const page = await services.store.bindings(record, { cursor });
     const left = page.items.filter((binding) => !isGone(binding));
     if (left.length > 0) found = left;
-    if (left.some((binding) => anyWillDo || holdsUp(binding, record, policy))) break;
+    if (left.some((binding) => hasCallInFlight(binding, now) || holdsUp(binding, record, policy))) break;
     cursor = page.cursor;
   } while (cursor !== undefined);
   return found;

@@ -15,10 +15,10 @@ export async function unbind(step: CurrentStep): Promise<ResourceRecord | undefi
   const { work } = record;
   const cursor = work.step.is === 'unbind' ? work.step.cursor : undefined;
   const page = await services.store.bindings(record, { limit: BINDINGS_PER_TASK, cursor });
-  const { headers } = await openForwarded(services, record);
+  const passedOn = JSON.stringify(await openForwarded(services, record));
 
   const follow = async (binding: ResourceRecord): Promise<void> => {
-    const forwarded = await services.vault.seal(resourceKey(binding), JSON.stringify({ headers, query: [] }));
+    const forwarded = await services.vault.seal(resourceKey(binding), passedOn);
     const ids = { id: newOperationId(services.clock.newId()), forwarded };
     // The instance is read again with each binding: a worker that stalled must not meet those of its id's next life.
     await updateRecord(services, binding, (current, { instance }) =>

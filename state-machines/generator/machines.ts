@@ -45,7 +45,7 @@ export const MACHINES: Record<'create' | 'update' | 'delete', Machine> = {
         awaitClaim: null,
         failed: null,
       },
-      fetch: { succeeded: 'stored', fetch: null, cleanUp: null },
+      fetch: { succeeded: 'stored', fetch: null, send: 'not served: PUT again', cleanUp: null },
       cleanUp: {
         backOff: 'gone, try again',
         cleanUp: 'not yet',

@@ -1,17 +1,20 @@
-import { LIMITS } from '../../config/limits.ts';
 import {
   type Answer,
+  type Cause,
+  describeCause,
   describeFailure,
   describeReply,
   type EndedOperation,
   type FailureHints,
   type ResourceId,
+  textsOf,
 } from '../../lifecycle/index.ts';
 import { isPassing, type Reply, said } from '../../osb/reply.ts';
 import { errorBody } from '../../osb/verdict.ts';
 import { resourceKey } from '../../store/keys.ts';
 import type { Vault } from '../../store/vault.ts';
-import { type JsonObject, parseObject, toText } from '../../support/json.ts';
+import { type JsonObject, toText } from '../../support/json.ts';
+import { openReplies } from '../requests/stored-reply.ts';
 import { HttpError, refusalError } from './errors.ts';
 
 /** Every answer leaves through here, so every answer is a JSON object. */
@@ -26,11 +29,16 @@ export async function respond(vault: Vault, resource: ResourceId, answer: Answer
     case 'refusal':
       throw refusalError(answer.refusal);
     case 'timeout':
-      throw new HttpError(504, 'The broker did not finish in time. Repeat the request to learn how it ends.');
-    case 'success':
-      return json(answer.status, (await vault.openText(key, answer.reply)) ?? {});
+      return json(504, { description: await timeoutWords(vault, resource, answer.cause) });
+    case 'success': {
+      // One reply goes out as it was stored, which spares a repeat the parsing.
+      const [only, ...more] = answer.replies.filter((reply) => reply !== undefined);
+      const body =
+        more.length > 0 ? await openReplies(vault, resource, answer.replies) : await vault.openText(key, only);
+      return json(answer.status, body ?? {});
+    }
     case 'accepted':
-      return json(202, { ...parsed(await vault.openText(key, answer.reply)), operation: answer.operationId });
+      return json(202, { ...(await openReplies(vault, resource, [answer.reply])), operation: answer.operationId });
     case 'failure':
       return json(answer.status, await failureBody(vault, resource, answer.operation, answer.status));
   }
@@ -48,7 +56,8 @@ export function relay(reply: Reply): Response {
   if (status === 410) return json(410, {});
   // A proxy's or router's plain-text error page may name the broker's host, so it is not passed on as it is.
   const quoted = status < 500 && (reply.json !== undefined || !isPassing(reply));
-  const body = quoted ? errorBody(reply) : { description: said('', reply).text ?? description };
+  const { text, fullText } = said('', reply);
+  const body = quoted ? errorBody(reply) : { description: fullText ?? text ?? description };
   return json(status, { description, ...body }, retryAfterMs === undefined ? {} : retryAfter(retryAfterMs));
 }
 
@@ -66,8 +75,8 @@ async function failureBody(
   const { outcome, firstCause, lastCause, kind } = operation;
   const hints: FailureHints = outcome.state === 'succeeded' ? {} : outcome;
   const refusal = outcome.state === 'rejected' && status === outcome.status ? outcome.rejection : undefined;
-  const rejection = parsed(await vault.openText(key, refusal));
-  const reveal = await vault.reveal(key, [firstCause?.text, lastCause?.text]);
+  const rejection = await openReplies(vault, resource, [refusal ?? operation.extra]);
+  const reveal = await vault.reveal(key, textsOf(firstCause, lastCause));
   return {
     error: (lastCause ?? firstCause)?.reason === 'InstanceBusy' && status === 422 ? 'ConcurrencyError' : undefined,
     description: describeFailure(operation, reveal),
@@ -77,6 +86,9 @@ async function failureBody(
   };
 }
 
-function parsed(text: string | undefined): JsonObject {
-  return parseObject(text ?? '{}', LIMITS.replyDepth) ?? {};
+async function timeoutWords(vault: Vault, resource: ResourceId, cause: Cause | undefined): Promise<string> {
+  const last = cause && describeCause(cause, await vault.reveal(resourceKey(resource), textsOf(cause)));
+  return ['The broker did not finish in time.', last, 'Repeat the request to learn how it ends.']
+    .filter(Boolean)
+    .join(' ');
 }

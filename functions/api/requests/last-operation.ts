@@ -8,16 +8,20 @@ import {
   type Records,
   type Refusal,
   type ResourceRecord,
+  textsOf,
   wakeAt,
 } from '../../lifecycle/index.ts';
+import { unknownFields } from '../../osb/envelope.ts';
 import { type PollReading, readPoll } from '../../osb/reading.ts';
 import type { Reply } from '../../osb/reply.ts';
 import { contextFor, contextOf, type Services } from '../../shared/services.ts';
 import { decideAndStore } from '../../shared/update-record.ts';
 import { resourceKey } from '../../store/keys.ts';
+import type { JsonObject } from '../../support/json.ts';
 import { reportError } from '../../telemetry/report-error.ts';
 import { passThrough } from './pass-through.ts';
 import { callerOf, type ResourceRequest, requestFields } from './request.ts';
+import { openReplies } from './stored-reply.ts';
 
 export interface Progress {
   state: 'in progress' | 'succeeded' | 'failed';
@@ -25,6 +29,8 @@ export interface Progress {
   instanceUsable?: boolean;
   updateRepeatable?: boolean;
   retryAfterMs?: number;
+  /** The broker's fields outside the spec. */
+  extra?: JsonObject;
 }
 
 export type Polled = { refusal: Refusal } | { progress: Progress } | { reply: Reply };
@@ -58,14 +64,19 @@ async function answerPoll(
     return { store: 'record' in source ? source.record : undefined, result: source };
   });
   if (source.is === 'refusal') return { refusal: source.refusal };
-  if (source.is === 'record') return { progress: await progressOf(services, source.record, source.operation) };
+  if (source.is === 'record') {
+    const { record, operation } = source;
+    // The state matters more than these fields, so a poll is answered even if they can't be opened.
+    const extra = await openReplies(services.vault, record, [operation.extra]).catch(() => undefined);
+    return { progress: { ...(await progressOf(services, record, operation)), extra } };
+  }
   if (source.is === 'lost') return { progress: { state: 'failed', description: LOST } };
   return askBroker(services, request, read, operationId, source.is);
 }
 
 async function progressOf(services: Services, record: ResourceRecord, operation: Operation): Promise<Progress> {
   const { description, firstCause, lastCause, kind } = operation;
-  const texts = [description, firstCause?.text, lastCause?.text, pollCauseOf(record)?.text];
+  const texts = [description, ...textsOf(firstCause, lastCause, pollCauseOf(record))];
   const reveal = await services.vault.reveal(resourceKey(record), texts);
   // The poll has called off a delete that was taken up, but the broker already has a DELETE that may yet succeed.
   if (record.status.is === 'unwanted' && operation === record.operation)
@@ -95,12 +106,15 @@ async function askBroker(
   source: 'broker' | 'imported',
 ): Promise<Polled> {
   const reply = await passThrough(services, request, records, 'poll', operation);
-  const { kind, text, instanceUsable, updateRepeatable, retryAfterMs } = readPoll(reply);
+  const { kind, text, fullText, instanceUsable, updateRepeatable, retryAfterMs } = readPoll(reply);
   if (source === 'broker' && reply.status !== 200) return { reply };
   // A broker that has reported a job has the route, so then such a 404 is a router's.
   const routeless = reply.noSuchRoute && !records.record?.untrackedJob;
   if (source === 'imported' && (routeless || kind === 'gone' || kind === 'missing' || kind === 'refused'))
     return { progress: { state: 'succeeded' } };
+  const extra = reply.status === 200 ? unknownFields(reply.json) : undefined;
   const hints = kind === 'failed' ? { instanceUsable, updateRepeatable } : {};
-  return { progress: { state: STATES[kind] ?? 'in progress', description: text, retryAfterMs, ...hints } };
+  return {
+    progress: { state: STATES[kind] ?? 'in progress', description: fullText ?? text, retryAfterMs, extra, ...hints },
+  };
 }

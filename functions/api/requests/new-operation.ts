@@ -1,6 +1,8 @@
 import { servesFetches } from '../../catalog/catalog.ts';
+import { isPatient } from '../../config/config.ts';
 import {
   isKnown,
+  isReady,
   type NewOperation,
   newOperationId,
   precautionsFor,
@@ -10,12 +12,14 @@ import {
 } from '../../lifecycle/index.ts';
 import { locationOf } from '../../osb/location.ts';
 import { comparableRequest } from '../../osb/same-request.ts';
+import { type Forwarded, openForwarded } from '../../shared/broker-calls.ts';
 import type { Services } from '../../shared/services.ts';
 import { resourceKey } from '../../store/keys.ts';
-import { objectOf, textOf } from '../../support/json.ts';
+import { objectOf, textOf, toText } from '../../support/json.ts';
 import { clip } from '../../support/text.ts';
 import { checkPlan } from './plan-check.ts';
 import { type ChangeRequest, callerOf } from './request.ts';
+import { storedReply } from './stored-reply.ts';
 
 /** Works out a new operation from its request, the records and the catalog, unless its plan is not to be had. */
 export async function newOperation(
@@ -30,7 +34,7 @@ export async function newOperation(
   const oldPlanId = record?.planId ?? textOf(objectOf(body?.json.previous_values).plan_id);
   const { serviceId, planId } = await idsOf(services, request, instance);
 
-  const offering = await checkPlan(services, request, record, { serviceId, oldPlanId });
+  const offering = await checkPlan(services, request, record, serviceId);
   if (typeof offering === 'string') return offering;
 
   const retrievable = servesFetches(offering, resource);
@@ -45,7 +49,11 @@ export async function newOperation(
     platform: platform.name,
     around: { instance, namesakes: records.namesakes, generation },
     location: kind === 'delete' ? undefined : locationOf(body?.json ?? {}, record?.location ?? instance?.location),
-    forwarded: await vault.seal(key, JSON.stringify(request.forwarded)),
+    forwarded: await vault.seal(key, JSON.stringify(await forwardedFor(services, request, record))),
+    mergedReply:
+      kind === 'update' && record?.creation?.updateReply
+        ? await vault.seal(key, toText(await storedReply(vault, record)))
+        : undefined,
     operation: {
       id: newOperationId(services.clock.newId()),
       kind,
@@ -63,7 +71,10 @@ export async function newOperation(
       serviceId,
       planId: kind === 'update' ? (oldPlanId ?? planId) : planId,
       newPlanId: kind === 'update' ? planId : undefined,
-      maximumPollingMs: offering?.plans.get(planId ?? oldPlanId ?? '')?.maximumPollingMs,
+      patient: isPatient(platform) || undefined,
+      maximumPollingMs: isPatient(platform)
+        ? undefined
+        : offering?.plans.get(planId ?? oldPlanId ?? '')?.maximumPollingMs,
       precautions: precautionsFor({ record, instance, namesakes: records.namesakes }, callerOf(request), {
         create: kind === 'create',
         mayFetch,
@@ -71,6 +82,18 @@ export async function newOperation(
       }),
     },
   };
+}
+
+/** What a failed create left may be found only with that create's query, such as `?region=eu`. */
+async function forwardedFor(
+  services: Services,
+  { kind, forwarded }: ChangeRequest,
+  record: ResourceRecord | undefined,
+): Promise<Forwarded> {
+  if (kind !== 'delete' || !record?.forwarded || !record.creation || isReady(record)) return forwarded;
+  const { query } = await openForwarded(services, record);
+  const missing = query.filter(([name]) => !forwarded.query.some(([given]) => given === name));
+  return { ...forwarded, query: [...forwarded.query, ...missing] };
 }
 
 /** A rotation names only its predecessor, yet polls and clean-up need the ids. */

@@ -1,6 +1,7 @@
 import type { Offering } from '../../catalog/catalog.ts';
 import { isReady, type Refusal, type ResourceRecord } from '../../lifecycle/index.ts';
 import type { Services } from '../../shared/services.ts';
+import { objectOf, textOf } from '../../support/json.ts';
 import { type ChangeRequest, readDeadline } from './request.ts';
 import { fetchCatalog } from './serve-catalog.ts';
 
@@ -9,25 +10,24 @@ export async function checkPlan(
   services: Services,
   request: ChangeRequest,
   record: ResourceRecord | undefined,
-  ids: { serviceId?: string; oldPlanId?: string },
+  serviceId: string | undefined,
 ): Promise<Offering | undefined | Refusal> {
   const { platform, planId } = request;
-  const check = checksFor(request, record, ids.oldPlanId);
+  const check = checksFor(request, record);
   if (check !== 'none' && platform.plans && !platform.plans.includes(planId ?? '')) return 'PlanHidden';
-  return findOffering(services, request, ids.serviceId, check === 'both' ? planId : undefined);
+  return findOffering(services, request, serviceId, check === 'both' ? planId : undefined);
 }
 
 /** Only a new provision or a change of plan is checked. Where it may be no change, the catalog is the broker's affair. */
-function checksFor(
-  request: ChangeRequest,
-  record: ResourceRecord | undefined,
-  oldPlanId: string | undefined,
-): 'none' | 'hidden' | 'both' {
+function checksFor(request: ChangeRequest, record: ResourceRecord | undefined): 'none' | 'hidden' | 'both' {
   const { kind, resource, planId } = request;
   if (kind === 'delete' || resource.bindingId !== undefined) return 'none';
-  if (kind === 'create') return isReady(record) ? 'none' : 'both';
-  if (planId === undefined || planId === oldPlanId) return 'none';
-  return oldPlanId === undefined ? 'hidden' : 'both';
+  if (kind === 'create' && !isReady(record)) return 'both';
+  const previous = textOf(objectOf(request.body?.json.previous_values).plan_id);
+  const current = record?.planId ?? (kind === 'create' ? planId : previous);
+  if (planId === undefined || planId === current) return 'none';
+  // The record may be behind, so the platform's word for the plan counts too. It can't open a plan that is hidden from it.
+  return kind === 'create' || current === undefined || planId === previous ? 'hidden' : 'both';
 }
 
 /** The stored catalog, or a fresh one if that lacks what is asked for. With neither, the request goes ahead. */

@@ -1,13 +1,11 @@
 import { type Answer, admit, begin, type Change, denyAccess, refuse } from '../../lifecycle/index.ts';
-import { comparableRequest, listedFields } from '../../osb/same-request.ts';
 import { contextFor, type Services } from '../../shared/services.ts';
 import { type Choice, decideAndStore } from '../../shared/update-record.ts';
-import { resourceKey } from '../../store/keys.ts';
 import type { Snapshot } from '../../store/store.ts';
-import { textOf } from '../../support/json.ts';
+import { toChange } from './compare.ts';
 import { newOperation } from './new-operation.ts';
 import { noteUseOf } from './note-use.ts';
-import { type ChangeRequest, callerOf } from './request.ts';
+import type { ChangeRequest } from './request.ts';
 import { watch } from './watch.ts';
 
 export interface Submitted {
@@ -44,29 +42,6 @@ async function decide(services: Services, request: ChangeRequest, read: Snapshot
   const { id, newPlanId, planId } = asked.operation;
   const store = begin(read.record, asked, contextFor(services, broker, newPlanId ?? planId));
   return { store, result: { operationId: id, first: true } };
-}
-
-async function toChange({ vault }: Services, request: ChangeRequest, { record }: Snapshot): Promise<Change> {
-  const { kind, body, resource, acceptsIncomplete } = request;
-  const asSent = async (stored: string | undefined, compare: typeof comparableRequest): Promise<boolean> =>
-    body !== undefined &&
-    stored !== undefined &&
-    vault.matches(resourceKey(resource), compare(kind, body.json), stored);
-  const matches = async (stored: string | undefined): Promise<boolean> =>
-    (await asSent(stored, comparableRequest)) || (kind === 'update' && asSent(stored, listedFields));
-  const made = record?.creation?.fingerprint;
-  const latest = record?.operation?.fingerprint;
-  const sameAsCreation = await matches(made);
-  return {
-    ...callerOf(request),
-    kind,
-    acceptsIncomplete,
-    requestIdentity: request.requestIdentity,
-    incomplete:
-      resource.bindingId === undefined && !(textOf(body?.json.organization_guid) && textOf(body?.json.space_guid)),
-    sameAsCreation,
-    sameAsLatest: latest === made ? sameAsCreation : await matches(latest),
-  };
 }
 
 /** Gives whether it changed a record, in which case the request starts over. */

@@ -16,7 +16,7 @@ export async function catalog(c: AppContext): Promise<Response> {
 function noCatalog(c: AppContext, exchange: Exchange): Response {
   const reply = readReply(exchange, c.get('receivedAt'));
   const detail = `${describeReply(reply)} The guard has no earlier copy of its catalog.`;
-  const { text } = said('', reply);
+  const { text: short, fullText: text = short } = said('', reply);
   c.get('fields').detail = detail;
   return json(502, { description: text ? `${detail} The broker said: ${text}` : detail });
 }

@@ -15,13 +15,14 @@ export async function poll(c: AppContext): Promise<Response> {
   if ('refusal' in polled) throw refusalError(polled.refusal);
   if ('reply' in polled) return relay(polled.reply);
 
-  const { state, description, instanceUsable, updateRepeatable, retryAfterMs = 0 } = polled.progress;
+  const { state, description, instanceUsable, updateRepeatable, retryAfterMs = 0, extra } = polled.progress;
   c.get('fields').verdict = state;
   const body = {
     state,
     description: description || undefined,
     instance_usable: instanceUsable,
     update_repeatable: updateRepeatable,
+    ...extra,
   };
   return json(200, body, state === 'in progress' ? retryAfter(retryAfterMs) : {});
 }

@@ -1,5 +1,5 @@
 import type { ResourceId } from '../../osb/terms.ts';
-import { isProvenOwner } from '../origin.ts';
+import { isProvenOwner, ownsUnderOtherName } from '../origin.ts';
 import type { Records } from '../record/context.ts';
 import { isGone, isKnown } from '../record/queries.ts';
 import type { ResourceRecord } from '../record/record.ts';
@@ -24,9 +24,8 @@ export function denyAccess(
   if (owner !== undefined && owner !== caller.platform) return 'NotOwner';
   if (parent && parent.instanceId !== caller.resource.instanceId) return 'OtherLetterCase';
   if (own && !sameSpelling(own, caller.resource)) return 'OtherLetterCase';
-  // What it owns under another name of the broker is no unknown id to it.
-  if (owner !== undefined && !parent) return undefined;
   if (own || caller.adopter || (creating && !binding)) return undefined;
+  if (ownsUnderOtherName(caller.platform, namesakes)) return undefined;
   // A bind is refused later on, unless its instance is ready.
   if (parent && (creating || isProvenOwner(parent))) return undefined;
   return 'NotAdopter';

@@ -1,4 +1,5 @@
 import type { OperationKind } from '../../osb/terms.ts';
+import { isHeldUnderOtherName } from '../origin.ts';
 import type { Context, Records } from '../record/context.ts';
 import { isUnusable, running, stateOf } from '../record/queries.ts';
 import { denyAccess, ownHistory } from './access.ts';
@@ -16,7 +17,8 @@ export function admit(records: Records, change: Change, context: Context): Admis
   const history = ownHistory(records, change);
   const refusal = denyAccess(records, change, kind === 'create');
   // Its own provision was refused, so for this platform there is nothing to delete.
-  if (refusal === 'NotAdopter' && kind === 'delete' && history?.creation && !resource.bindingId) return GONE;
+  const neverMade = history?.creation && !resource.bindingId && !isHeldUnderOtherName(resource, records.namesakes);
+  if (refusal === 'NotAdopter' && kind === 'delete' && neverMade) return GONE;
   if (refusal) return deny(refusal);
 
   const parent = kind === 'create' ? instance : undefined;

@@ -1,5 +1,6 @@
-import type { Sealed } from '../record/cause.ts';
+import type { Cause, Sealed } from '../record/cause.ts';
 import type { EndedOperation } from '../record/operation.ts';
+import { acceptedForPlatformAt } from '../record/queries.ts';
 
 /** The guard's own refusals. `api/http/errors.ts` gives each its status and words. */
 export type Refusal =
@@ -20,18 +21,19 @@ export type Refusal =
 /** What a platform is to be told, before any sealed part is opened. */
 export type Answer =
   | { kind: 'refusal'; refusal: Refusal }
-  | { kind: 'success'; status: number; reply?: Sealed }
+  /** Each of `replies` is laid over those before it. */
+  | { kind: 'success'; status: number; replies: (Sealed | undefined)[] }
   | { kind: 'accepted'; operationId: string; reply?: Sealed }
   | { kind: 'failure'; status: number; operation: EndedOperation }
-  | { kind: 'timeout' };
+  | { kind: 'timeout'; cause?: Cause };
 
 export function refuse(refusal: Refusal): Answer {
   return { kind: 'refusal', refusal };
 }
 
-/** A platform that takes 202 learns of a failure by polling. */
+/** A 202 is a promise, so a failure gets one only if the platform has had one for this operation, and will poll it. */
 export function answerFailure(operation: EndedOperation, acceptsIncomplete: boolean): Answer {
-  if (acceptsIncomplete && operation.pollable)
+  if (acceptsIncomplete && acceptedForPlatformAt(operation) !== undefined)
     return { kind: 'accepted', operationId: operation.id, reply: operation.reply };
   return { kind: 'failure', status: 502, operation };
 }

@@ -2,11 +2,11 @@ import type { Location } from '../../osb/location.ts';
 import type { OperationKind, ResourceId } from '../../osb/terms.ts';
 import { endOperation, endWithFailure } from '../goals/ending.ts';
 import { beforeCreate, FIRST_GENERATION, inheritedOrigin, weighNamesakes } from '../origin.ts';
-import type { Sealed } from '../record/cause.ts';
+import { type Sealed, shortened } from '../record/cause.ts';
 import type { Context, Records } from '../record/context.ts';
-import { addEvent, assignExecution, startWork } from '../record/edit.ts';
+import { addEvent, assignExecution, startWork, withProgress, withStoredReply } from '../record/edit.ts';
 import type { Operation, RunningOperation } from '../record/operation.ts';
-import { isAbandoned, isEvidenceOnly, isKnown, isReady, isRunning } from '../record/queries.ts';
+import { hasGoal, isAbandoned, isEvidenceOnly, isKnown, isReady, isRunning, outcomeOf } from '../record/queries.ts';
 import type { ResourceRecord, Running, Status } from '../record/record.ts';
 
 /** A new operation, as far as its request and the catalog determine it. */
@@ -16,6 +16,8 @@ export interface NewOperation {
   operation: Omit<RunningOperation, 'is' | 'startedAt' | 'retryUntil' | 'attempts'>;
   forwarded?: Sealed;
   location?: Location;
+  /** For an update: the stored reply with the last update's merged into it. */
+  mergedReply?: Sealed;
   /** What decides the origin of something new. */
   around?: Omit<Records, 'record'> & { generation: string };
 }
@@ -25,11 +27,17 @@ const EARLIER_OPERATIONS = 5;
 /** Gives the record in which this operation runs. Of many copies of a request, the one that stores this begins it. */
 export function begin(previous: ResourceRecord | undefined, asked: NewOperation, context: Context): ResourceRecord {
   const { now, policy } = context;
-  const { kind, id, precautions, userId } = asked.operation;
+  const { kind, id, precautions, userId, patient } = asked.operation;
   const base = weighNamesakes(STARTING_POINTS[kind](previous, asked, context), asked.around?.namesakes);
   const record: Running = {
     ...base,
-    operation: { ...asked.operation, is: 'running', startedAt: now, retryUntil: now + policy.retryForMs, attempts: 0 },
+    operation: {
+      ...asked.operation,
+      is: 'running',
+      startedAt: now,
+      retryUntil: now + (patient ? policy.patientRetryForMs : policy.retryForMs),
+      attempts: 0,
+    },
     earlier: (base.operation ? [forPolls(base.operation), ...base.earlier] : base.earlier).slice(0, EARLIER_OPERATIONS),
     forwarded: asked.forwarded,
     location: asked.location ?? base.location,
@@ -49,7 +57,7 @@ export function begin(previous: ResourceRecord | undefined, asked: NewOperation,
   const working = precautions.includes('lookUp')
     ? startWork(record, 'create', { is: 'lookUp' }, now, now)
     : startWork(record, kind, { is: 'send' }, now, now);
-  return assignExecution(working, { machine: kind, operationId: id }, requested, now);
+  return assignExecution(withEarlier404(working, base.operation), { machine: kind, operationId: id }, requested, now);
 }
 
 /** A record of which nothing is known. From an earlier life of the id it keeps only what still protects someone. */
@@ -81,13 +89,14 @@ const STARTING_POINTS: Record<OperationKind, StartingPoint> = {
   create(previous, { resource, platform, operation, around }) {
     if (previous && isReady(previous)) return previous;
     const { id: operationId, fingerprint, acceptsIncomplete, serviceId, planId } = operation;
-    const creation = { operationId, fingerprint, acceptsIncomplete };
+    const creation = { operationId, fingerprint, planId, acceptsIncomplete };
     const record = { ...blank(previous, resource, platform), serviceId, planId, creation };
     return beforeCreate(record, around?.instance, around?.generation ?? FIRST_GENERATION);
   },
 
-  update(previous, { resource, platform }) {
-    return previous && isKnown(previous) ? previous : blank(previous, resource, platform);
+  update(previous, { resource, platform, mergedReply }) {
+    if (!previous || !isKnown(previous)) return blank(previous, resource, platform);
+    return mergedReply ? withStoredReply(previous, mergedReply) : previous;
   },
 
   delete(previous, { resource, platform, operation }, { now, policy }) {
@@ -115,9 +124,22 @@ function beforeDelete(status: Status): Status {
   return status.is === 'failed' ? { is: 'failed', leftover: status.leftover } : status;
 }
 
+/** A 404 counts once it has lasted `settleFor`, which is longer than a platform waits. So its next DELETE counts on. */
+function withEarlier404(record: ResourceRecord, last: Operation | undefined): ResourceRecord {
+  const waitedOut = last?.kind === 'delete' && outcomeOf(last)?.reason === 'AnswerDeadline';
+  const missing = waitedOut && (last.lastCause ?? last.firstCause)?.reason === 'Missing';
+  return missing && hasGoal(record, 'delete') ? withProgress(record, { missingSince: last.startedAt }) : record;
+}
+
 /** Enough of an operation to answer its polls. */
 function forPolls(operation: Operation): Operation {
-  const slim = { ...operation, reply: undefined, fingerprint: undefined };
+  const { description, firstCause, lastCause } = operation;
+  const texts = {
+    description: description && 'data' in description ? description : undefined,
+    firstCause: shortened(firstCause),
+    lastCause: shortened(lastCause),
+  };
+  const slim = { ...operation, ...texts, reply: undefined, extra: undefined, fingerprint: undefined };
   if (slim.is === 'running' || slim.outcome.state !== 'rejected') return slim;
   return { ...slim, outcome: { ...slim.outcome, rejection: undefined } };
 }

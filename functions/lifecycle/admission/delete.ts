@@ -1,8 +1,8 @@
-import { hasSucceeded, isKnown, isOwedOutcome } from '../record/queries.ts';
+import { hasSucceeded, isKnown, isOwedOutcome, outcomeOf } from '../record/queries.ts';
 import { ownHistory } from './access.ts';
 import { type Admission, type AdmissionTable, deny, type Situation } from './request.ts';
 
-export const GONE: Admission = { answer: { kind: 'success', status: 410 } };
+export const GONE: Admission = { answer: { kind: 'success', status: 410, replies: [] } };
 
 /** A deprovision or an unbind. One that begins during a create or a clean-up takes over from it. */
 export const DELETE: AdmissionTable = {
@@ -21,5 +21,7 @@ export const DELETE: AdmissionTable = {
 /** Some platforms repeat a DELETE before each poll, and would never see a failure if each repeat began anew. */
 function beginOnceFailureIsHeard({ record, change }: Situation): Admission {
   const last = (isKnown(record) ? record : ownHistory({ record }, change))?.operation;
-  return last?.kind === 'delete' && isOwedOutcome(last) && !hasSucceeded(last) ? { join: last } : 'begin';
+  // At the polling limit a platform stops by itself, so its next DELETE is a new one.
+  const unheard = last?.kind === 'delete' && isOwedOutcome(last) && outcomeOf(last)?.reason !== 'PollDeadline';
+  return unheard && !hasSucceeded(last) ? { join: last } : 'begin';
 }

@@ -1,5 +1,5 @@
 import type { EndedOperation } from '../record/operation.ts';
-import { findOperation, hasSucceeded, leftoverOf } from '../record/queries.ts';
+import { findOperation, hasSucceeded, isReady, leftoverOf } from '../record/queries.ts';
 import { answerFailure } from './answer.ts';
 import {
   type Admission,
@@ -25,7 +25,10 @@ export const PUT: AdmissionTable = {
 };
 
 function shareOrConflict(situation: Situation): Admission {
-  return situation.repeated ? { join: situation.repeated } : conflict(situation);
+  const { record, change, repeated } = situation;
+  if (repeated) return { join: repeated };
+  // A different PUT for a ready resource is on its way to the broker.
+  return isReady(record) && change.sameAsCreation ? deny('Busy') : conflict(situation);
 }
 
 function conflict({ change }: Situation): Admission {
@@ -33,12 +36,12 @@ function conflict({ change }: Situation): Admission {
 }
 
 function repeatSuccess(situation: Situation): Admission {
-  const { record, change, repeated } = situation;
-  if (record.creation) {
-    const { reply } = record.creation;
-    return change.sameAsCreation ? { answer: { kind: 'success', status: 200, reply } } : conflict(situation);
-  }
-  // It was adopted, so only the broker can say whether the request matches.
+  const { record, change, repeated, context } = situation;
+  const { creation } = record;
+  if (creation && change.sameAsCreation && !change.replyExpired)
+    return { answer: { kind: 'success', status: 200, replies: [creation.reply, creation.updateReply] } };
+  if (creation && !change.sameAsCreation && context.policy.onDoubt !== 'resend') return conflict(situation);
+  // It was adopted, its credentials have expired, or its broker can take any PUT twice: the broker decides.
   const failed = repeated?.is === 'ended' && repeated.outcome.state === 'failed';
   return failed ? repeatFailure(repeated, true, situation) : 'begin';
 }

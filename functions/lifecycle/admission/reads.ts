@@ -1,6 +1,8 @@
 import { noteTold, noteUse } from '../goals/unheard.ts';
 import { isOurs } from '../origin.ts';
+import type { Sealed } from '../record/cause.ts';
 import type { Context, Records } from '../record/context.ts';
+import { withStoredReply } from '../record/edit.ts';
 import type { Operation } from '../record/operation.ts';
 import {
   deleteFailed,
@@ -9,6 +11,7 @@ import {
   isKnown,
   isOwedOutcome,
   isReady,
+  isRunning,
   isUnusable,
   running,
 } from '../record/queries.ts';
@@ -71,4 +74,18 @@ export function denyFetch(records: Records, caller: Caller): Refusal | undefined
   if (kind === 'update') return 'Busy';
   if (kind === 'create' && !isReady(record)) return 'NotFound';
   return isUnusable(record) || isUnusable(instance) ? 'NotFound' : undefined;
+}
+
+/** A platform that got a 202 for a bind has to fetch the credentials, and may have no other way to get them. */
+export function isOwedCredentials({ bindingId, operation }: ResourceRecord): boolean {
+  return bindingId !== undefined && operation?.kind === 'create' && hasSucceeded(operation) && isOwedOutcome(operation);
+}
+
+/** The broker outranks the record, so what a fetch showed of a ready resource is kept. */
+export function afterFetched(record: ResourceRecord, shown: { reply?: Sealed; planId?: string }): ResourceRecord {
+  if (isRunning(record)) return record;
+  const told = isOwedCredentials(record) ? noteTold(record, 'outcome') : record;
+  const merged = shown.reply ? withStoredReply(told, shown.reply) : told;
+  const moved = record.bindingId === undefined && shown.planId !== undefined && shown.planId !== record.planId;
+  return moved ? { ...merged, planId: shown.planId } : merged;
 }

@@ -16,6 +16,8 @@ export interface Change extends Caller {
   /** Whether it is the same request as the one that made the resource, and as the latest one. */
   sameAsCreation: boolean;
   sameAsLatest: boolean;
+  /** The stored reply that a repeat would get has credentials that are past their `expires_at`. */
+  replyExpired?: boolean;
 }
 
 /** Begin an operation, share one that is there (running or ended), or answer at once. */

@@ -38,7 +38,7 @@ function whileRunning(record: ResourceRecord, operation: RunningOperation, waite
 
   if (waiter.acceptsIncomplete && operation.pollable) {
     const until = Math.min(ownDeadline, operation.startedAt + waiter.answerWithinMs);
-    if (operation.acceptedAt === undefined && !operation.firstCause && now < until)
+    if (!earns202(record, operation) && now < until)
       return { record: moveDeadline(record, operation, waiter, now), until };
     // A 202 to any copy of the request removes the deadline of a copy that could not take one.
     const told = isOwedOutcome(operation) ? record : withOperation(record, { told: { is: 'accepted', at: now } });
@@ -49,12 +49,20 @@ function whileRunning(record: ResourceRecord, operation: RunningOperation, waite
   const until = moved === record ? Math.min(ownDeadline, answerBy ?? ownDeadline) : ownDeadline;
   if (now < until) return { record: moved, until };
   // This write and the worker's exclude each other, so a success that races the deadline is delivered or unclaimed.
-  const timesOut =
-    operation.kind === 'create' && operation.told.is === 'nothing' && answerBy !== undefined && answerBy <= ownDeadline;
+  const timesOut = operation.told.is === 'nothing' && answerBy !== undefined && answerBy <= ownDeadline;
   return {
     record: timesOut ? withOperation(record, { told: { is: 'timeout', answerBy } }) : record,
-    answer: { kind: 'timeout' },
+    answer: { kind: 'timeout', cause: operation.lastCause ?? operation.firstCause },
   };
+}
+
+/**
+ * Platforms retry a 5xx by themselves, but take a polled `failed` as final. So while the broker is refusing with errors
+ * of its own, the request stays open, and may yet get the failure itself.
+ */
+function earns202({ work }: ResourceRecord, operation: RunningOperation): boolean {
+  if (operation.acceptedAt !== undefined || isOwedOutcome(operation) || work?.step.is === 'hold') return true;
+  return operation.firstCause !== undefined && !operation.errorsInARow;
 }
 
 /** A repeat moves the deadline on. One that comes right after the first shares its deadline, which saves a write. */
@@ -77,10 +85,11 @@ function afterSuccess(
   context: Context,
 ): WaiterResult {
   const { status } = operation.outcome;
-  if (operation.kind !== 'create') return { record, answer: { kind: 'success', status, reply: operation.reply } };
+  if (operation.kind !== 'create')
+    return { record, answer: { kind: 'success', status, replies: [operation.extra, operation.reply] } };
   // It was deleted between its success and this read.
   if (!isReady(record) || record.creation?.operationId !== operation.id) return { record, answer: refuse('Busy') };
-  const answer: Answer = { kind: 'success', status: waiter.first ? status : 200, reply: record.creation.reply };
+  const answer: Answer = { kind: 'success', status: waiter.first ? status : 200, replies: [record.creation.reply] };
   return { record: noteUse(record, context), answer };
 }
 

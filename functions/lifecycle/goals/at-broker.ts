@@ -17,6 +17,7 @@ export function noteAtBroker(
   const settling = verdict.kind === 'silent' ? { ...record, settlesAt: endedAt + policy.settleForMs } : record;
   if (call.goal === 'delete' || call.goal === 'cleanUp') return noteDeleteJob(settling, call, verdict);
   const withJob = noteJob(settling, { ...call, goal: call.goal }, verdict, { now, endedAt });
+  if (call.rebind) return noteSecondBinding(withJob, verdict, endedAt);
   return call.goal === 'create' ? noteResource(withJob, verdict, endedAt) : withJob;
 }
 
@@ -64,6 +65,15 @@ function noteResource(record: ResourceRecord, verdict: Verdict, endedAt: number)
   if (!leavesDoubt(verdict)) return withLeftover(reached, leftover ?? {});
   const doubted = record.operation?.kind === 'create' ? withRunning(reached, { doubted: true }) : reached;
   return withLeftover(doubted, { ...leftover, doubtAt: endedAt });
+}
+
+/** Only a 200 or a refusal shows that a repeated PUT made no second binding. */
+function noteSecondBinding(record: ResourceRecord, verdict: Verdict, endedAt: number): ResourceRecord {
+  const { kind, status } = verdict;
+  if (kind === 'notApplied' || kind === 'rejected' || (kind === 'done' && status === 200)) return record;
+  const leftover = leftoverOf(record);
+  const doubled = { reason: 'InDoubt', status, detail: 'the PUT was a repeat, so there may be two bindings' } as const;
+  return withLeftover(record, { ...leftover, doubled, doubtAt: leavesDoubt(verdict) ? endedAt : leftover?.doubtAt });
 }
 
 function leavesDoubt({ kind }: Verdict): boolean {

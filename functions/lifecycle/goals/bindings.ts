@@ -3,8 +3,17 @@ import { begin, type NewOperation } from '../admission/begin.ts';
 import type { Sealed } from '../record/cause.ts';
 import type { Context } from '../record/context.ts';
 import { addCause, addEvent, assignExecution, schedule } from '../record/edit.ts';
-import type { Operation } from '../record/operation.ts';
-import { hasGoal, isGone, isOperating, isReady, isRunning, leftoverOf, running } from '../record/queries.ts';
+import type { RunningOperation } from '../record/operation.ts';
+import {
+  hasGoal,
+  isGone,
+  isOperating,
+  isOwedOutcome,
+  isReady,
+  isRunning,
+  leftoverOf,
+  running,
+} from '../record/queries.ts';
 import type { Operating, ResourceRecord } from '../record/record.ts';
 import { pollDelayMs } from '../record/timing.ts';
 import { endWithFailure, fail, reject } from './ending.ts';
@@ -40,6 +49,24 @@ function awaitsFirstUnbind(binding: ResourceRecord, instance: ResourceRecord): b
   return leftoverOf(binding) !== undefined && binding.operation?.deprovisionId !== instance.operation?.id;
 }
 
+/** Some brokers break if a deprovision comes while they are binding or unbinding. */
+export function hasCallInFlight({ call }: ResourceRecord, now: number): boolean {
+  return call !== undefined && now < call.until;
+}
+
+/** Once its deprovision has failed, nobody wants an unbind that the guard began for it, unless a platform has joined it. */
+export function stopWithDeprovision(
+  record: Operating<'delete'>,
+  instance: ResourceRecord | undefined,
+  context: Context,
+): ResourceRecord | undefined {
+  const { operation } = record;
+  if (operation.deprovisionId === undefined || isOwedOutcome(operation) || record.deleteAskedFor === 'instance')
+    return undefined;
+  const wanted = running(instance)?.kind === 'delete' || instance?.status.is === 'deleted';
+  return wanted ? undefined : fail(record, context, { reason: 'AnswerDeadline' });
+}
+
 /** Gives what a deprovision does instead of its call, if bindings hold it up. */
 export function waitForBindings(
   record: Operating<'delete'>,
@@ -48,14 +75,15 @@ export function waitForBindings(
 ): ResourceRecord | undefined {
   const { now, policy } = context;
   const inTheWay = bindings.filter((binding) => holdsUp(binding, record, policy));
-  if (inTheWay.length === 0) return undefined;
+  const { id, startedAt } = record.operation;
+  const wait = (): ResourceRecord => schedule(record, { is: 'send' }, now + pollDelayMs(now - startedAt, policy));
+  if (inTheWay.length === 0) return bindings.some((binding) => hasCallInFlight(binding, now)) ? wait() : undefined;
   if (policy.bindingsOnDeprovision === 'block')
     return reject(record, { reason: 'BindingsLeft', detail: names(inTheWay) }, 422, context);
-  const { id, startedAt } = record.operation;
   const refused = inTheWay.filter(({ operation }) => operation?.is === 'ended' && operation.deprovisionId === id);
   if (refused.length > 0) return fail(addCause(record, { reason: 'UnbindFailed', detail: names(refused) }), context);
   if (!inTheWay.every((binding) => running(binding)?.kind === 'delete')) return schedule(record, { is: 'unbind' }, now);
-  return schedule(record, { is: 'send' }, now + pollDelayMs(now - startedAt, policy));
+  return wait();
 }
 
 function names(bindings: ResourceRecord[]): string {
@@ -109,7 +137,7 @@ function deleteWithInstance(binding: ResourceRecord, forwarded: Sealed | undefin
   return followUp(assignExecution({ ...ended, forwarded }, { machine: 'delete' }, { event: 'orphaned' }, now), context);
 }
 
-function unbindFirst(binding: ResourceRecord, deprovision: Operation, { id, forwarded }: Unbind): NewOperation {
+function unbindFirst(binding: ResourceRecord, deprovision: RunningOperation, { id, forwarded }: Unbind): NewOperation {
   return {
     resource: binding,
     platform: binding.owner,
@@ -121,6 +149,7 @@ function unbindFirst(binding: ResourceRecord, deprovision: Operation, { id, forw
       userId: deprovision.userId,
       requestIdentity: deprovision.requestIdentity,
       acceptsIncomplete: binding.creation?.acceptsIncomplete ?? false,
+      patient: deprovision.patient && isOwedOutcome(deprovision),
       pollable: true,
       retrievable: false,
       precautions: [],

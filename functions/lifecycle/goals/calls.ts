@@ -1,9 +1,9 @@
-import type { VerdictKind } from '../../osb/verdict.ts';
+import { isOwnError, type VerdictKind } from '../../osb/verdict.ts';
 import { metExisting, pathToDelete, weighCreate, weighNamesakes } from '../origin.ts';
 import { type Cause, causeOf, type Reason } from '../record/cause.ts';
 import type { Context, Verdict } from '../record/context.ts';
-import { addCause, addEvent, withOperation, withProgress } from '../record/edit.ts';
-import { leftoverOf } from '../record/queries.ts';
+import { addCause, addEvent, withDetails, withOperation, withProgress, withRunning } from '../record/edit.ts';
+import { leftoverOf, running } from '../record/queries.ts';
 import type { ResourceRecord } from '../record/record.ts';
 import { platformTimedOut } from '../record/timing.ts';
 import type { SendingMark } from '../record/work.ts';
@@ -47,7 +47,8 @@ export function beforeCall(
 
   const request = goal === 'cleanUp' ? (record.creation ?? record.operation) : record.operation;
   const acceptsIncomplete = withAsync === true || request?.acceptsIncomplete === true;
-  const call = { id: markId, goal, stepId, acceptsIncomplete, sentAt: now, until: now + policy.callTimeoutMs };
+  const rebind = record.work.step.is === 'rebind' || undefined;
+  const call = { id: markId, goal, stepId, rebind, acceptsIncomplete, sentAt: now, until: now + policy.callTimeoutMs };
   return { ...counted, call };
 }
 
@@ -79,7 +80,8 @@ export function afterCall(
 ): ResourceRecord {
   if (record.call?.id !== call.id) {
     // Its mark expired, so the call counts as silent. That covers every answer but one that forbids the clean-up.
-    return call.goal === 'create' && metExisting(verdict) && leftoverOf(record) ? weighCreate(record, verdict) : record;
+    const forbids = call.goal === 'create' && !call.rebind && metExisting(verdict) && leftoverOf(record);
+    return forbids ? weighCreate(record, verdict) : record;
   }
   const noted = noteAtBroker({ ...record, call: undefined }, call, verdict, context);
   if (!isCalling(noted) || noted.work.stepId !== call.stepId)
@@ -93,8 +95,10 @@ function applyVerdict(before: Calling, verdict: Verdict, context: Context): Reso
   const { kind } = verdict;
   const cause = causeOfVerdict(verdict);
   const called = addEvent(before, { event: 'called', goal: before.work.goal, cause }, context.now);
-  const record = kind === 'missing' ? called : withProgress(called, { missingSince: undefined });
-  if (verdict.asyncRequired && mayRepeatAsync(record, context))
+  const errorsInARow = isOwnError(verdict) ? (running(before)?.errorsInARow ?? 0) + 1 : undefined;
+  const counted = before.work.goal === 'cleanUp' ? called : withRunning(withDetails(called, verdict), { errorsInARow });
+  const record = kind === 'missing' ? counted : withProgress(counted, { missingSince: undefined });
+  if (verdict.asyncRequired && record.work.step.is === 'send' && mayRepeatAsync(record, context))
     return sendNow(withProgress(record, { withAsync: true }), verdict, context);
   const wentWell = kind === 'done' || kind === 'accepted';
   return rulesFor(record).verdicts[kind](wentWell ? record : addCause(record, cause), verdict, context);

@@ -2,7 +2,7 @@ import { afterDeleted } from '../origin.ts';
 import { causeOf, type Reason } from '../record/cause.ts';
 import type { Context, PollReading, Verdict } from '../record/context.ts';
 import { addCause, addEvent, schedule, startWork } from '../record/edit.ts';
-import { isRunning } from '../record/queries.ts';
+import { isRunning, leftoverOf } from '../record/queries.ts';
 import type { ResourceRecord, Working } from '../record/record.ts';
 import { backoffMs } from '../record/timing.ts';
 import { fail } from './ending.ts';
@@ -82,6 +82,8 @@ function succeed(record: CleaningUp, context: Context): ResourceRecord {
   }
   if (!final) return schedule(record, { is: 'send' }, nextCleanUpAt(record, context));
   const cleaned = addEvent(afterDeleted(record), { event: 'cleaned' }, now);
+  const doubled = leftoverOf(record)?.doubled;
+  if (doubled) return markLeaked(cleaned, doubled, now);
   if (cleaned.status.is === 'unwanted') return afterUnwantedIsGone(cleaned, context);
   return cleaned.status.is === 'leaked' ? clearLeak(cleaned, context) : followUp(withoutLeftover(cleaned), context);
 }

@@ -11,7 +11,7 @@ import { endOperation, fail, failAndLeak, failWith, reject, reviewIfUnheard } fr
 import { followUp } from './follow-up.ts';
 import { failAfterPoll, failIfItLasts, keepPolling, pollAgain, startPolling, stillInDoubt } from './polling.ts';
 import type { ChangeRules, Rule } from './rules.ts';
-import { backOff, isOutOfAttempts, rejectionOf, settle, stopOrRefuse } from './sending.ts';
+import { backOff, refuseUnderDeprovision, rejectionOf, settle, standsInForPlatform, stopAttempts } from './sending.ts';
 
 export const CREDENTIALS_LOST: Cause = {
   reason: 'FetchFailed',
@@ -23,7 +23,8 @@ type Creating = Operating<'create'>;
 
 /** A provision or a bind. */
 export const CREATE: ChangeRules<Creating> = {
-  insteadOfCall: (record, { instance }, context) => stopOrRefuse(record, instance, context),
+  insteadOfCall: (record, { instance }, context) =>
+    stopAttempts(record, context) ?? refuseUnderDeprovision(record, instance, context),
   verdicts: {
     done: unlessRemembered(succeedUnlessSuspect),
     accepted: startPolling,
@@ -60,12 +61,14 @@ export function succeed(record: Creating, status: number, reply: Sealed | undefi
   const existed = isReady(record) || (status === 200 && !doubted);
   const unclaimed = !existed && platformTimedOut(record.operation, now);
   const ended = withOperation(endOperation(record, { state: 'succeeded', status }, now), { reply: undefined });
+  // A broker that is sent a PUT for what it has may not give the credentials again.
+  const replies = reply ? { reply } : { reply: record.creation?.reply, updateReply: record.creation?.updateReply };
   const ready: ResourceRecord = {
     ...(existed && !isReady(record) ? adopt(ended) : ended),
     status: { is: 'ready', unclaimedAt: unclaimed ? now : undefined },
     serviceId,
     planId,
-    creation: { operationId, fingerprint, acceptsIncomplete, reached: true, reply },
+    creation: { operationId, fingerprint, planId, acceptsIncomplete, reached: true, ...replies },
     unfinishedJob: undefined,
   };
   return followUp(reviewIfUnheard(ready, context), context);
@@ -104,6 +107,7 @@ function passOnUnlessItExists(record: Creating, verdict: Verdict, context: Conte
 
 function followOnDoubt(record: Creating, verdict: Verdict, context: Context): ResourceRecord {
   if (metExisting(verdict)) return failBesideExisting(record, { state: 'failed', status: 502 }, context);
+  if (isReady(record) && standsInForPlatform(record.operation)) return backOff(record, verdict, context);
   // Neither a second create nor a delete is safe beside a resource that the guard did not make.
   if (isReady(record) || mayBeOlder(record)) return fail(record, context);
   return ON_DOUBT[context.policy.onDoubt](record, verdict, context);
@@ -117,8 +121,8 @@ function failBesideExisting(record: Creating, failure: Failure, context: Context
 
 function cleanUpAndRetry(record: Creating, { retryAfterMs = 0 }: Verdict, context: Context): ResourceRecord {
   const { now, policy } = context;
-  if (isOutOfAttempts(record, now)) return fail(record, context, { reason: 'AnswerDeadline' });
-  return startWork(record, 'cleanUp', { is: 'send' }, now + Math.min(retryAfterMs, policy.backoff.maxMs), now);
+  const dueAt = now + Math.min(retryAfterMs, policy.backoff.maxMs);
+  return stopAttempts(record, context) ?? startWork(record, 'cleanUp', { is: 'send' }, dueAt, now);
 }
 
 function hold(record: Creating, _: Verdict, { now, policy }: Context): ResourceRecord {

@@ -1,13 +1,17 @@
-import { causeOf } from '../record/cause.ts';
-import type { Context, FetchReading } from '../record/context.ts';
-import { addCause, schedule } from '../record/edit.ts';
-import { isOperating } from '../record/queries.ts';
+import { causeOf, type Sealed } from '../record/cause.ts';
+import type { Context, FetchReading, Verdict } from '../record/context.ts';
+import { addCause, repeatStep, schedule } from '../record/edit.ts';
+import { isOperating, leftoverOf } from '../record/queries.ts';
 import type { Operating, ResourceRecord } from '../record/record.ts';
-import { CREDENTIALS_LOST, succeed } from './create.ts';
+import { backoffMs, deadlineOf } from '../record/timing.ts';
+import { CREATE, CREDENTIALS_LOST, succeed } from './create.ts';
 import { fail } from './ending.ts';
 import { nextPollAt } from './polling.ts';
+import type { ChangeRules, Rule } from './rules.ts';
 
-// The step `fetch`: the broker has finished an asynchronous bind, and the guard gets its credentials.
+// The steps `fetch` and `rebind`: the broker has finished an asynchronous bind, and the guard gets its credentials.
+
+type Binding = Operating<'create'>;
 
 /** Stored before each fetch. Some brokers give credentials once, so a fetch whose answer is lost must leave a trace. */
 export function beforeFetch(record: ResourceRecord): ResourceRecord {
@@ -16,18 +20,61 @@ export function beforeFetch(record: ResourceRecord): ResourceRecord {
   return schedule(record, { ...step, unheard: (step.unheard ?? 0) + 1 }, dueAt);
 }
 
-export function afterBindingFetched(
-  record: Operating<'create'>,
-  reading: FetchReading,
-  context: Context,
-): ResourceRecord {
+export function afterBindingFetched(record: Binding, reading: FetchReading, context: Context): ResourceRecord {
   const { step } = record.work;
   if (step.is !== 'fetch') return record;
   const { kind, reply } = reading;
-  const { unheard = 1 } = step;
-  const mayBeLost = unheard > 1 || (record.operation.doubted && record.origin.is !== 'cleanedUp');
-  if (kind === 'served' && mayBeLost) return fail(addCause(record, CREDENTIALS_LOST), context);
-  if (kind === 'found' || kind === 'served') return succeed(record, 201, reply, context);
-  const again = { ...step, unheard: reading.mayBeLost ? unheard : unheard - 1 };
-  return schedule(addCause(record, causeOf('FetchFailed', reading)), again, nextPollAt(record, reading, context));
+  const unheard = (step.unheard ?? 1) - (reading.mayBeLost ? 0 : 1);
+  if (kind === 'found' || kind === 'served')
+    return succeedUnlessLost(record, reply, kind === 'served', unheard, context);
+  const noted = addCause(record, causeOf('FetchFailed', reading));
+  // A broker that offers fetches gets half the time to make good on that.
+  const givenUp = !record.operation.retrievable || context.now >= step.until - context.policy.retryForMs / 2;
+  if (givenUp && kind !== 'unanswered')
+    return schedule(noted, { is: 'rebind', until: step.until, unheard }, context.now);
+  return schedule(noted, { ...step, unheard }, nextPollAt(record, reading, context));
+}
+
+const failBind: Rule<Binding, unknown> = (record, _, context) => fail(record, context);
+
+/** The one repeat of the PUT, by which Korifi gets the credentials of a binding that can't be fetched. */
+export const REBIND: ChangeRules<Binding> = {
+  insteadOfCall: (record, around, context) =>
+    context.now >= (deadlineOf(record) ?? 0)
+      ? fail(record, context, { reason: 'PollDeadline' })
+      : CREATE.insteadOfCall(record, around, context),
+  verdicts: {
+    done: succeedOn200,
+    accepted: failBind,
+    notApplied: (record, { retryAfterMs }, context) =>
+      repeatStep(record, context.now + backoffMs(record.operation.attempts - 1, context, retryAfterMs)),
+    rejected: failBind,
+    inDoubt: failBind,
+    silent: failBind,
+  },
+  polls: CREATE.polls,
+};
+
+function succeedOn200(
+  record: Binding,
+  { status, reply, withoutPayload = false }: Verdict,
+  context: Context,
+): ResourceRecord {
+  const doubled = leftoverOf(record)?.doubled;
+  if (status !== 200) return fail(doubled ? addCause(record, doubled) : record, context);
+  const { step } = record.work;
+  return succeedUnlessLost(record, reply, withoutPayload, step.is === 'rebind' ? (step.unheard ?? 0) : 0, context);
+}
+
+/** Some bindings have no payload. That is believed only if no answer that could have held one was lost. */
+function succeedUnlessLost(
+  record: Binding,
+  reply: Sealed | undefined,
+  withoutPayload: boolean,
+  unheard: number,
+  context: Context,
+): ResourceRecord {
+  const mayBeLost = unheard > 0 || (record.operation.doubted && record.origin.is !== 'cleanedUp');
+  if (withoutPayload && mayBeLost) return fail(addCause(record, CREDENTIALS_LOST), context);
+  return succeed(record, 201, reply, context);
 }

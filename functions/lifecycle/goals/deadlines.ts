@@ -30,6 +30,9 @@ function failAtDeadline(record: Running, context: Context): ResourceRecord {
     const cause = pollCauseOf(record);
     return fail(cause ? addCause(record, cause) : record, context, { reason: 'PollDeadline' });
   }
-  if (!isAsGoodAsHeld(record, context.policy)) return fail(record, context, { reason: 'RetryDeadline' });
+  if (!isAsGoodAsHeld(record, context.policy))
+    return fail(record, context, {
+      reason: context.now < record.operation.retryUntil ? 'PollDeadline' : 'RetryDeadline',
+    });
   return failAndLeak(record, { state: 'failed', status: 502, reason: 'HoldDeadline' }, 'HoldDeadline', context.now);
 }

@@ -3,13 +3,13 @@ import type { Context, Verdict } from '../record/context.ts';
 import { schedule } from '../record/edit.ts';
 import { leftoverOf } from '../record/queries.ts';
 import type { Operating, ResourceRecord } from '../record/record.ts';
-import { waitForBindings } from './bindings.ts';
+import { stopWithDeprovision, waitForBindings } from './bindings.ts';
 import { endOperation, fail } from './ending.ts';
 import { followUp, markLeaked } from './follow-up.ts';
 import { type Gone, isFinal, mayStillBeCreating, onceItLasts, withNoJob } from './gone.ts';
 import { failAfterPoll, keepPolling, pollAgain, startPolling, stillInDoubt, withPollingTimeBack } from './polling.ts';
 import type { DeleteRules } from './rules.ts';
-import { backOff, passOnRejection, sendNow, settle } from './sending.ts';
+import { backOff, passOnRejection, sendNow, settle, stopAttempts } from './sending.ts';
 
 type Deleting = Operating<'delete'>;
 
@@ -18,7 +18,10 @@ const MISSING = onceItLasts<Deleting>(afterGone, (record, _, context) => fail(re
 /** A deprovision or an unbind that a platform, or a deprovision under `unbind-first`, waits for. */
 export const DELETE: DeleteRules<Deleting> = {
   withheld: endUnsent,
-  insteadOfCall: (record, { bindings }, context) => waitForBindings(record, bindings, context),
+  insteadOfCall: (record, { instance, bindings }, context) =>
+    stopAttempts(record, context) ??
+    stopWithDeprovision(record, instance, context) ??
+    waitForBindings(record, bindings, context),
   verdicts: {
     done: (record, { status }, context) => afterGone(record, status === 410 ? 'absent' : 'deleted', context),
     accepted: startPolling,
@@ -54,7 +57,8 @@ function afterGone(record: Deleting, gone: Gone, context: Context): ResourceReco
 
 function succeed(record: Deleting, gone: Gone, context: Context): ResourceRecord {
   const status = record.status.is === 'unknown' && gone === 'absent' ? 410 : 200;
-  const leftover = isFinal(record, context) ? undefined : leftoverOf(record);
+  // If there may be two bindings, the clean-up sends one more DELETE and then lists the id.
+  const leftover = isFinal(record, context) && !leftoverOf(record)?.doubled ? undefined : leftoverOf(record);
   const ended = endOperation(afterDeleted(record), { state: 'succeeded', status }, context.now);
   return followUp({ ...ended, status: { is: 'deleted', leftover } }, context);
 }

@@ -2,16 +2,17 @@ import { addEvidence } from '../origin.ts';
 import type { Cause, Reason } from '../record/cause.ts';
 import type { Context } from '../record/context.ts';
 import { addCause, addEvent } from '../record/edit.ts';
-import type { EndedOperation, Ending, Failure, FailureHints } from '../record/operation.ts';
+import type { EndedOperation, Ending, Failure } from '../record/operation.ts';
 import { deleteFailed, hasSucceeded, isOwedOutcome } from '../record/queries.ts';
 import type { ResourceRecord, Running } from '../record/record.ts';
 import { followUp, markLeaked } from './follow-up.ts';
 
 /** Writes the running operation's outcome and drops its work. The caller says what becomes of the resource. */
 export function endOperation(record: Running, ending: Ending, now: number): ResourceRecord {
-  const { request, retrievable, maximumPollingMs, retryUntil, acceptedAt, doubted, retried, ...facts } =
-    record.operation;
-  const operation: EndedOperation = { ...facts, is: 'ended', outcome: { ...ending, at: now } };
+  const { request, retrievable, maximumPollingMs, retryUntil, acceptedAt, ...others } = record.operation;
+  const { doubted, retried, patient, errorsInARow, hints, ...facts } = others;
+  const outcome = ending.state === 'succeeded' ? { ...ending, at: now } : { ...ending, ...hints, at: now };
+  const operation: EndedOperation = { ...facts, is: 'ended', outcome };
   const cause = ending.reason && { reason: ending.reason };
   const event = { event: 'ended', goal: operation.kind, outcome: ending.state, cause } as const;
   return addEvent({ ...record, operation, work: undefined }, event, now);
@@ -44,7 +45,7 @@ export function failWith(record: Running, failure: Failure, context: Context): R
   return record.work?.goal === 'cleanUp' && next.work?.goal === 'cleanUp' ? { ...next, work: record.work } : next;
 }
 
-export function fail(record: Running, context: Context, why: FailureHints & { reason?: Reason } = {}): ResourceRecord {
+export function fail(record: Running, context: Context, why: { reason?: Reason } = {}): ResourceRecord {
   return failWith(record, { state: 'failed', status: 502, ...why }, context);
 }
 

@@ -1,5 +1,5 @@
 import { isOurs, mayCleanUp } from '../origin.ts';
-import type { Reason } from '../record/cause.ts';
+import type { Cause, Reason } from '../record/cause.ts';
 import type { Context } from '../record/context.ts';
 import { addEvent, startWork, withLeftover, withOperation } from '../record/edit.ts';
 import { deleteFailed, leakOf, leftoverOf, outcomeOf } from '../record/queries.ts';
@@ -93,20 +93,17 @@ export function nextCleanUpAt(record: ResourceRecord, context: Context): number 
 }
 
 /** Stops all work, and lists the resource for an operator. A leak keeps its first reason, unless it is abandoned. */
-export function markLeaked(record: ResourceRecord, reason: Reason, now: number): ResourceRecord {
+export function markLeaked(record: ResourceRecord, why: Reason | Cause, now: number): ResourceRecord {
+  const cause = typeof why === 'string' ? { reason: why } : why;
   const known = leakOf(record);
   const leak: Leak = {
-    ...(known && reason !== 'Abandoned' ? known : { at: now, reason }),
+    ...(known && cause.reason !== 'Abandoned' ? known : { at: now, ...cause }),
     atPlatform:
       record.status.is === 'deleted' || record.status.is === 'unwanted' ? 'deleted' : (known?.atPlatform ?? 'listed'),
     cause: record.work?.cause,
   };
   const status: Status = { is: 'leaked', leak, leftover: { doubtAt: leftoverOf(record)?.doubtAt } };
-  return addEvent(
-    { ...record, status, work: undefined, review: undefined },
-    { event: 'leaked', cause: { reason } },
-    now,
-  );
+  return addEvent({ ...record, status, work: undefined, review: undefined }, { event: 'leaked', cause }, now);
 }
 
 /** Ends a leak. A resource that its platform still lists is `failed` until that platform deletes it. */

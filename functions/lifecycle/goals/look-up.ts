@@ -2,7 +2,7 @@ import type { FetchKind } from '../../osb/reading.ts';
 import { addEvidence, adopt, afterFoundAbsent } from '../origin.ts';
 import { causeOf } from '../record/cause.ts';
 import type { Context, FetchReading } from '../record/context.ts';
-import { addCause, addEvent, schedule, withOperation } from '../record/edit.ts';
+import { addCause, addEvent, schedule, withOperation, withRunning } from '../record/edit.ts';
 import { isOperating, isReady } from '../record/queries.ts';
 import type { Operating, ResourceRecord } from '../record/record.ts';
 import type { Rule } from './rules.ts';
@@ -63,7 +63,7 @@ function tryAgain(record: Creating, { reading, brokerIsUp }: LookedUp, context: 
   const { work, operation } = record;
   const unanswered = (work.step.is === 'lookUp' ? (work.step.unanswered ?? 0) : 0) + 1;
   const cause = causeOf('NotApplied', reading);
-  const attempted = withOperation(addCause(record, cause), { attempts: operation.attempts + 1 });
+  const attempted = withRunning(addCause(record, cause), { attempts: operation.attempts + 1, errorsInARow: undefined });
   const next = backOff(addEvent(attempted, { event: 'asked', goal: 'create', cause }, context.now), reading, context);
   return isOperating(next, 'create') ? schedule(next, { is: 'lookUp', unanswered }, next.work.dueAt) : next;
 }

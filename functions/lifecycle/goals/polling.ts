@@ -1,6 +1,6 @@
-import { causeOf, type Reason } from '../record/cause.ts';
+import { causeOf, type Reason, shortened } from '../record/cause.ts';
 import type { Context, PollReading, Verdict } from '../record/context.ts';
-import { addCause, addEvent, repeatStep, schedule, withProgress, withRunning } from '../record/edit.ts';
+import { addCause, addEvent, repeatStep, schedule, withDetails, withProgress, withRunning } from '../record/edit.ts';
 import { running } from '../record/queries.ts';
 import type { Operating, ResourceRecord } from '../record/record.ts';
 import { pollDelayMs } from '../record/timing.ts';
@@ -31,15 +31,19 @@ export function readPollResult(record: Calling, reading: PollReading): [PollRow,
   const { kind } = reading;
   const hasState = kind === 'inProgress' || kind === 'succeeded' || kind === 'failed';
   const refusals = reading.status === 400 ? (step.refusals ?? 0) + 1 : undefined;
-  const cause = hasState ? undefined : causeOf('PollUnclear', reading);
-  const polled = schedule(record, { ...step, refusals, cause }, record.work.dueAt);
+  const cause = hasState ? undefined : shortened(causeOf('PollUnclear', reading));
+  const own = step.job === 'confirmed' && (hasState || refusals !== undefined);
+  const polled = schedule(own ? withDetails(record, reading) : record, { ...step, refusals, cause }, record.work.dueAt);
   const noJob = goal === 'delete' || goal === 'cleanUp' ? { untrackedJob: undefined } : { unfinishedJob: undefined };
   const goesOn = kind === 'inProgress' || ((kind === 'refused' || kind === 'unclear') && refusals !== MAX_REFUSALS);
   if (step.job === 'unconfirmed' && !goesOn) return ['unconfirmedEnd', hasState ? { ...polled, ...noJob } : polled];
   switch (kind) {
     case 'inProgress':
     case 'succeeded':
-      return [kind, goal === 'cleanUp' ? polled : withRunning(polled, { description: reading.text })];
+      return [
+        kind,
+        goal === 'cleanUp' ? polled : withRunning(polled, { description: reading.fullText ?? reading.text }),
+      ];
     case 'failed':
       return [kind, { ...polled, ...noJob }];
     case 'gone':
@@ -61,10 +65,7 @@ export function pollAgain(record: Calling, reading: PollReading, context: Contex
 
 /** What the broker calls failed is not tried again. */
 export function failAfterPoll(reason: Reason): Rule<Operating, PollReading> {
-  return (record, reading, context) => {
-    const { instanceUsable, updateRepeatable } = reading;
-    return fail(noteFailedPoll(record, reason, reading, context), context, { instanceUsable, updateRepeatable });
-  };
+  return (record, reading, context) => fail(noteFailedPoll(record, reason, reading, context), context);
 }
 
 /** A broker may know nothing of a job for a while after its 202, so a 404 or 410 counts once it has lasted `retryFor`. */

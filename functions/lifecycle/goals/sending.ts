@@ -1,8 +1,8 @@
 import { takes } from '../origin.ts';
 import type { Context, Verdict } from '../record/context.ts';
 import { schedule } from '../record/edit.ts';
-import type { Failure } from '../record/operation.ts';
-import { isOperating, isUnusable, running } from '../record/queries.ts';
+import type { Failure, RunningOperation } from '../record/operation.ts';
+import { isOperating, isOwedOutcome, isUnusable, running } from '../record/queries.ts';
 import type { Operating, ResourceRecord, Running } from '../record/record.ts';
 import { backoffMs, platformTimedOut } from '../record/timing.ts';
 import { fail, failWith, reject } from './ending.ts';
@@ -12,7 +12,8 @@ import type { Calling } from './rules.ts';
 
 /** Waits, and then makes the operation's next attempt. */
 export function backOff(record: Operating, answer: { retryAfterMs?: number }, context: Context): ResourceRecord {
-  if (isOutOfAttempts(record, context.now)) return fail(record, context, { reason: 'AnswerDeadline' });
+  const stopped = stopAttempts(record, context);
+  if (stopped) return stopped;
   const dueAt = context.now + backoffMs(record.operation.attempts, context, answer.retryAfterMs);
   // Once an attempt may have been applied, a look-up could find what that attempt made.
   if (isOperating(record, 'create') && takes(record, 'lookUp') && !record.operation.doubted)
@@ -36,23 +37,25 @@ export function passOnRejection(record: Operating, verdict: Verdict, context: Co
   return failWith(record, rejectionOf(verdict), context);
 }
 
-export function rejectionOf({ status = 400, reply, instanceUsable, updateRepeatable }: Verdict): Failure {
-  return { state: 'rejected', status, rejection: reply, instanceUsable, updateRepeatable };
+export function rejectionOf({ status = 400, reply }: Verdict): Failure {
+  return { state: 'rejected', status, rejection: reply };
 }
 
-/** Past the time by which its platform needed an answer, a create or update gets no more attempts. */
-export function isOutOfAttempts({ operation }: Running, now: number): boolean {
-  return operation.kind !== 'delete' && !operation.retried && platformTimedOut(operation, now);
+/**
+ * Fails an operation that gets no more attempts: its platform has been told 504, or the broker has refused it
+ * `errorAttempts` times in a row.
+ */
+export function stopAttempts(record: Running, context: Context): ResourceRecord | undefined {
+  const { operation } = record;
+  const refused = (operation.errorsInARow ?? 0) >= context.policy.errorAttempts;
+  if (refused && !standsInForPlatform(operation)) return fail(record, context);
+  const timedOut = !operation.retried && platformTimedOut(operation, context.now);
+  return timedOut ? fail(record, context, { reason: 'AnswerDeadline' }) : undefined;
 }
 
-/** What ends a create or an update just before its call: nobody waits for it any more, or its instance is going. */
-export function stopOrRefuse(
-  record: Operating,
-  instance: ResourceRecord | undefined,
-  context: Context,
-): ResourceRecord | undefined {
-  if (isOutOfAttempts(record, context.now)) return fail(record, context, { reason: 'AnswerDeadline' });
-  return refuseUnderDeprovision(record, instance, context);
+/** A patient platform would have sent its request again. After a 202 it does not, so the guard must. */
+export function standsInForPlatform(operation: RunningOperation): boolean {
+  return operation.patient === true && (isOwedOutcome(operation) || operation.deprovisionId !== undefined);
 }
 
 /** A bind reads its instance after writing itself, and a deprovision does the reverse, so one sees the other. */

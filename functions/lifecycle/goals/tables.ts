@@ -2,6 +2,7 @@ import { hasGoal, isOperating } from '../record/queries.ts';
 import type { ResourceRecord } from '../record/record.ts';
 import { CLEAN_UP } from './clean-up.ts';
 import { CREATE } from './create.ts';
+import { REBIND } from './credentials.ts';
 import { DELETE } from './delete.ts';
 import type { Calling, DeleteRules, GoalRules } from './rules.ts';
 import { UPDATE } from './update.ts';
@@ -16,7 +17,7 @@ export function isCalling(record: ResourceRecord): record is Calling {
 // TypeScript can't tell that a record's goal picks the table for that very record, hence the two casts.
 
 export function rulesFor(record: Calling): GoalRules<Calling> {
-  return GOALS[record.work.goal] as GoalRules<Calling>;
+  return (record.work.step.is === 'rebind' ? REBIND : GOALS[record.work.goal]) as GoalRules<Calling>;
 }
 
 export function deleteRulesFor(record: Calling): DeleteRules<Calling> | undefined {

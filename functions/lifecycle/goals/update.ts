@@ -8,12 +8,12 @@ import { endOperation, fail } from './ending.ts';
 import { followUp } from './follow-up.ts';
 import { failAfterPoll, failIfItLasts, keepPolling, pollAgain, startPolling, stillInDoubt } from './polling.ts';
 import type { ChangeRules } from './rules.ts';
-import { backOff, passOnRejection, settle, stopOrRefuse } from './sending.ts';
+import { backOff, passOnRejection, settle, standsInForPlatform, stopAttempts } from './sending.ts';
 
 type Updating = Operating<'update'>;
 
 export const UPDATE: ChangeRules<Updating> = {
-  insteadOfCall: (record, _, context) => stopOrRefuse(record, undefined, context),
+  insteadOfCall: (record, _, context) => stopAttempts(record, context),
   verdicts: {
     done: (record, { reply }, context) => succeed(record, reply, context),
     accepted: startPolling,
@@ -48,7 +48,9 @@ function succeed(record: Updating, reply: Sealed | undefined, context: Context):
 }
 
 function failUnlessResent(record: Updating, verdict: Verdict, context: Context): ResourceRecord {
-  const { instanceUsable, updateRepeatable } = verdict;
-  if (context.policy.onDoubt === 'resend' && updateRepeatable !== false) return backOff(record, verdict, context);
-  return fail(record, context, { instanceUsable, updateRepeatable });
+  const { operation } = record;
+  const resend = context.policy.onDoubt === 'resend' || standsInForPlatform(operation);
+  return resend && operation.hints?.updateRepeatable !== false
+    ? backOff(record, verdict, context)
+    : fail(record, context);
 }

@@ -2,7 +2,7 @@ import { startCleanUp } from '../goals/follow-up.ts';
 import { mayBeOlder, mayCleanUp, takes } from '../origin.ts';
 import type { Context } from '../record/context.ts';
 import { assignExecution, repeatStep, replaceExecution, startWork, withRunning } from '../record/edit.ts';
-import { isAbandoned } from '../record/queries.ts';
+import { isAbandoned, running } from '../record/queries.ts';
 import type { ResourceRecord } from '../record/record.ts';
 import { isSettling } from '../record/timing.ts';
 import { CLAIMABLE, type Decision, IN_FLIGHT, SETTLING, type Signature } from './decision.ts';
@@ -27,7 +27,11 @@ export function retry(record: ResourceRecord, signature: Signature, context: Con
   // An abandoned resource takes anyone's DELETE for an answer, also from a platform that may not delete an older one.
   if (!mayCleanUp(record) || (mayBeOlder(record) && takes(record, 'onlyOwn'))) return MAY_BE_OLDER;
   if (step !== 'hold') return startCleanUp(assignExecution(record, { machine: 'delete' }, event, now), now, context);
-  const renewed = withRunning(record, { retryUntil: now + policy.retryForMs, retried: true });
+  const renewed = withRunning(record, {
+    retryUntil: Math.max(now + policy.retryForMs, running(record)?.retryUntil ?? 0),
+    retried: true,
+    errorsInARow: undefined,
+  });
   return replaceExecution(startWork(renewed, 'cleanUp', { is: 'send' }, now, now), event, now);
 }
 

@@ -43,10 +43,16 @@ export interface Cause {
   status?: number;
   /** The guard's own words. */
   detail?: string;
-  /** The broker's words. */
+  /** The broker's words, cut short. Only the latest operation's own causes also have `fullText`. */
   text?: Sealed;
+  fullText?: Sealed;
 }
 
-export function causeOf(reason: Reason, { status, problem, text }: Answered<unknown, Sealed>): Cause {
-  return { reason, status, detail: problem, text };
+export function causeOf(reason: Reason, { status, problem, text, fullText }: Answered<unknown, Sealed>): Cause {
+  return { reason, status, detail: problem, text, fullText };
+}
+
+/** Long texts would not fit a record thirty times over. */
+export function shortened<C extends Cause | undefined>(cause: C): C {
+  return cause?.fullText ? { ...cause, fullText: undefined } : cause;
 }

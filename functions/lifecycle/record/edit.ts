@@ -1,5 +1,6 @@
+import type { Answered } from '../../osb/reply.ts';
 import type { OperationKind } from '../../osb/terms.ts';
-import type { Cause } from './cause.ts';
+import { type Cause, type Sealed, shortened } from './cause.ts';
 import type { OperationFacts, RunningOperation } from './operation.ts';
 import { running } from './queries.ts';
 import type { Leftover, ResourceRecord, Working } from './record.ts';
@@ -13,7 +14,10 @@ const TIMELINE_LENGTH = 30;
 export type Event = Omit<TimelineEntry, 'at'>;
 
 export function addEvent<R extends ResourceRecord>(record: R, event: Event, now: number): R {
-  return { ...record, timeline: [...record.timeline, { at: now, ...event }].slice(-TIMELINE_LENGTH) };
+  return {
+    ...record,
+    timeline: [...record.timeline, { at: now, ...event, cause: shortened(event.cause) }].slice(-TIMELINE_LENGTH),
+  };
 }
 
 export function withOperation<R extends ResourceRecord>(record: R, change: Partial<OperationFacts>): R {
@@ -30,6 +34,10 @@ export function withProgress<R extends Working>(record: R, change: Partial<Progr
   return { ...record, work: { ...record.work, ...change } };
 }
 
+export function withStoredReply<R extends ResourceRecord>(record: R, reply: Sealed): R {
+  return record.creation ? { ...record, creation: { ...record.creation, reply, updateReply: undefined } } : record;
+}
+
 /** A ready resource is its platform's, so it has no leftover. */
 export function withLeftover<R extends ResourceRecord>(record: R, leftover: Leftover): R {
   return record.status.is === 'ready' ? record : { ...record, status: { ...record.status, leftover } };
@@ -37,8 +45,17 @@ export function withLeftover<R extends ResourceRecord>(record: R, leftover: Left
 
 /** Keeps a cause with whatever suffered it: a clean-up keeps its latest, and an operation its first and its last. */
 export function addCause<R extends ResourceRecord>(record: R, cause: Cause): R {
-  if (record.work?.goal === 'cleanUp') return { ...record, work: { ...record.work, cause } };
+  if (record.work?.goal === 'cleanUp') return { ...record, work: { ...record.work, cause: shortened(cause) } };
   return withRunning(record, running(record)?.firstCause ? { lastCause: cause } : { firstCause: cause });
+}
+
+/** Keeps what an answer says besides its verdict. A hint stands until the broker gives another. */
+export function withDetails<R extends ResourceRecord>(record: R, answer: Answered<unknown, Sealed>): R {
+  if (record.work?.goal === 'cleanUp') return record;
+  const earlier = running(record)?.hints;
+  const { instanceUsable = earlier?.instanceUsable, updateRepeatable = earlier?.updateRepeatable, extra } = answer;
+  const given = instanceUsable !== undefined || updateRepeatable !== undefined;
+  return withRunning(record, { extra, hints: given ? { instanceUsable, updateRepeatable } : undefined });
 }
 
 /** Begins work toward a goal, forgetting how the work before it went. */

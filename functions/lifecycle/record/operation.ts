@@ -17,6 +17,12 @@ export interface RunningOperation extends OperationFacts {
   doubted?: boolean;
   /** An operator asked for more attempts, whether or not a platform still waits. */
   retried?: boolean;
+  /** Its platform would go on retrying for days, were it not waiting for the guard. */
+  patient?: boolean;
+  /** How many attempts in a row the broker has answered with a 500 and a description. */
+  errorsInARow?: number;
+  /** The latest that the broker gave, for the outcome. */
+  hints?: FailureHints;
 }
 
 export interface EndedOperation extends OperationFacts {
@@ -45,6 +51,8 @@ export interface OperationFacts {
   attempts: number;
   reply?: Sealed;
   description?: Sealed;
+  /** The fields outside the spec that the broker's latest answer had. */
+  extra?: Sealed;
   firstCause?: Cause;
   lastCause?: Cause;
 }

@@ -136,6 +136,10 @@ export function bodiesOf(record: ResourceRecord): Sealed[] {
   return [
     running(record)?.request,
     operation?.reply,
+    operation?.description,
+    operation?.extra,
+    operation?.firstCause?.fullText,
+    operation?.lastCause?.fullText,
     outcome?.state === 'rejected' ? outcome.rejection : undefined,
     creation?.reply,
     creation?.updateReply,

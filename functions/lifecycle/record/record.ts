@@ -1,6 +1,6 @@
 import type { Location } from '../../osb/location.ts';
 import type { OperationKind, ResourceId } from '../../osb/terms.ts';
-import type { Cause, Reason, Sealed } from './cause.ts';
+import type { Cause, Sealed } from './cause.ts';
 import type { Operation, RunningOperation } from './operation.ts';
 import type { TimelineEntry } from './timeline.ts';
 import type { Execution, Goal, SendingMark, Work } from './work.ts';
@@ -103,11 +103,12 @@ export interface Leftover {
   /** When the last create in doubt ended. It may land up to `settleFor` later. */
   doubtAt?: number;
   cleanUntil?: number;
+  /** Why there may be two bindings under the id, of which a DELETE may remove only one. */
+  doubled?: Cause;
 }
 
-export interface Leak {
+export interface Leak extends Pick<Cause, 'reason' | 'status' | 'detail'> {
   at: number;
-  reason: Reason;
   /** Whether its platform still lists the resource, or has been told that it is deleted. */
   atPlatform: 'listed' | 'deleted';
   /** Why its clean-up did not succeed. */
@@ -129,11 +130,13 @@ export interface Review {
 export interface Creation {
   operationId: string;
   fingerprint?: string;
+  /** The plan that it named. The first release did not keep it. */
+  planId?: string;
   acceptsIncomplete: boolean;
   /** The broker may have acted on it. */
   reached?: boolean;
   reply?: Sealed;
-  /** The latest update's reply, which may give a new dashboard. */
+  /** The latest update's reply, which counts as laid over `reply`. The next update or fetch merges the two. */
   updateReply?: Sealed;
 }
 

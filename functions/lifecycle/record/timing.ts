@@ -1,7 +1,7 @@
 import type { Policy } from '../../config/config.ts';
 import type { Context } from './context.ts';
 import type { Operation } from './operation.ts';
-import { leftoverOf, running } from './queries.ts';
+import { acceptedForPlatformAt, leftoverOf, running } from './queries.ts';
 import type { ResourceRecord } from './record.ts';
 
 /** Lets the holder of an expired sending mark record its own verdict before anyone calls it silent. */
@@ -9,6 +9,8 @@ export const MARK_GRACE_MS = 1000;
 
 const OVERDUE_AFTER_MS = 3000;
 const WATCH_CALL_MS = 5000;
+/** Cloud Foundry's default. */
+const PLATFORM_POLLS_EVERY_MS = 60_000;
 
 /** Doubles with each failed attempt. The jitter takes away up to half, but never goes below `backoff.min`. */
 export function backoffMs(failures: number, { policy, jitter }: Context, retryAfterMs = 0): number {
@@ -33,13 +35,27 @@ export function deadlineOf(record: ResourceRecord): number | undefined {
   const { work } = record;
   const operation = running(record);
   if (!operation) return work?.goal === 'cleanUp' ? leftoverOf(record)?.cleanUntil : undefined;
-  return work?.step.is === 'hold' ? work.dueAt : (pollingUntil(record) ?? operation.retryUntil);
+  const own = work?.step.is === 'hold' ? work.dueAt : (pollingUntil(record) ?? operation.retryUntil);
+  return Math.min(own, pollingLimitOf(record) ?? own);
+}
+
+/**
+ * When the platform stops polling, by the plan's `maximum_polling_duration` and its first 202. The guard's own retries
+ * end a little sooner, so that the platform's last poll still shows why.
+ */
+export function pollingLimitOf(record: ResourceRecord): number | undefined {
+  const operation = running(record);
+  const acceptedAt = operation && acceptedForPlatformAt(operation);
+  const limitMs = operation?.maximumPollingMs;
+  if (acceptedAt === undefined || limitMs === undefined) return undefined;
+  const marginMs = pollingUntil(record) === undefined ? Math.min(Math.floor(limitMs / 4), PLATFORM_POLLS_EVERY_MS) : 0;
+  return acceptedAt + limitMs - marginMs;
 }
 
 /** Given only while the broker has accepted the running operation, and the guard waits for its end. */
 export function pollingUntil({ work }: ResourceRecord): number | undefined {
   if (!work || work.goal === 'cleanUp') return undefined;
-  return work.step.is === 'poll' || work.step.is === 'fetch' ? work.step.until : undefined;
+  return 'until' in work.step ? work.step.until : undefined;
 }
 
 export function isSettling({ settlesAt = 0 }: ResourceRecord, now: number): boolean {

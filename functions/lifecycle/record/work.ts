@@ -15,6 +15,8 @@ export type Step =
   | { is: 'poll'; job: Job; until: number; brokerOperation?: Sealed; refusals?: number; cause?: Cause }
   /** Get the credentials of an asynchronous bind. `unheard` counts fetches that may have got them and lost them. */
   | { is: 'fetch'; until: number; unheard?: number }
+  /** Repeat the PUT of an asynchronous bind that can't be fetched, to get its credentials. */
+  | { is: 'rebind'; until: number; unheard?: number }
   /** A DELETE found nothing: ask whether a create is still making it. */
   | { is: 'checkCreate' }
   /** Go through an instance's bindings, a page at a time. */
@@ -43,7 +45,7 @@ export type Job = 'confirmed' | 'unconfirmed';
 
 /** The steps that each goal may have. */
 interface StepsByGoal {
-  create: Record<'lookUp' | 'send' | 'ask' | 'poll' | 'fetch' | 'hold', true>;
+  create: Record<'lookUp' | 'send' | 'ask' | 'poll' | 'fetch' | 'rebind' | 'hold', true>;
   update: Record<'send' | 'ask' | 'poll', true>;
   delete: Record<'send' | 'ask' | 'poll' | 'checkCreate' | 'unbind', true>;
   cleanUp: Record<'send' | 'ask' | 'poll' | 'checkCreate', true>;
@@ -79,6 +81,8 @@ export interface SendingMark {
   id: string;
   goal: Exclude<Goal, 'followUp'>;
   stepId: number;
+  /** The call is that of the step `rebind`. */
+  rebind?: boolean;
   acceptsIncomplete: boolean;
   sentAt: number;
   until: number;

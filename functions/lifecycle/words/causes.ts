@@ -52,7 +52,7 @@ const WORDS: Record<Reason, string | ((cause: Cause) => string)> = {
 
 export function describeCause(cause: Cause, reveal?: Reveal): string {
   const words = WORDS[cause.reason];
-  const text = cause.text && reveal?.(cause.text);
+  const text = reveal && textIn(cause, reveal);
   return `${typeof words === 'string' ? words : words(cause)}${text ? ` (${text})` : ''}.`;
 }
 
@@ -61,16 +61,26 @@ export function describeReply({ status, problem, sent }: Reply): string {
   return describeCause({ reason: sent ? 'InDoubt' : 'NotApplied', status, detail: problem });
 }
 
-/** The first cause, then the last, then why the guard gave up. */
+/** What must be opened to describe these causes. */
+export function textsOf(...causes: (Cause | undefined)[]): Sealed[] {
+  return causes.flatMap((cause) => [cause?.fullText ?? [], cause?.text ?? []].flat());
+}
+
+function textIn({ text, fullText }: Cause, reveal: Reveal): string | undefined {
+  return (fullText && reveal(fullText)) ?? (text && reveal(text));
+}
+
+/** The first cause, then the last, then why the guard gave up. A broker's text is given once. */
 export function describeFailure({ firstCause, lastCause, outcome, attempts }: EndedOperation, reveal: Reveal): string {
-  const own = firstCause?.reason === 'BrokerFailed' && firstCause.text && reveal(firstCause.text);
-  if (own) return own;
-  const first = firstCause && describeCause(firstCause, reveal);
-  const last = lastCause && describeCause(lastCause, reveal);
-  const sentences = [
-    first,
-    last && (attempts > 1 ? `Last of ${attempts} attempts: ${last}` : last !== first && last),
-    outcome.reason && describeCause({ reason: outcome.reason }),
-  ];
-  return sentences.filter(Boolean).join(' ');
+  const firstText = firstCause && textIn(firstCause, reveal);
+  if (firstText && firstCause.reason === 'BrokerFailed') return firstText;
+  const sentences = firstCause ? [describeCause(firstCause, reveal)] : [];
+  if (firstCause && lastCause) {
+    const same = describeCause(lastCause, reveal) === sentences[0];
+    const last = describeCause(lastCause, textIn(lastCause, reveal) === firstText ? undefined : reveal);
+    if (!same) sentences.push(attempts > 1 ? `Last of ${attempts} attempts: ${last}` : last);
+    else if (attempts > 1) sentences.push(`The last of ${attempts} attempts ended the same way.`);
+  }
+  if (outcome.reason) sentences.push(describeCause({ reason: outcome.reason }));
+  return sentences.join(' ');
 }

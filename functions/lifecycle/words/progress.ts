@@ -44,6 +44,8 @@ export function describeStep(record: ResourceRecord, now: number): string {
       return `The next poll is ${soon}`;
     case 'fetch':
       return 'Fetching the binding from the broker';
+    case 'rebind':
+      return `The binding can't be fetched, so its PUT is repeated ${soon} for the credentials`;
     case 'checkCreate':
       return 'Asking the broker whether the create has ended';
     case 'unbind':

@@ -10,6 +10,8 @@ const POLICY: Policy = {
   callTimeoutMs: 20_000,
   backoff: { minMs: 1000, maxMs: 20_000 },
   retryForMs: 300_000,
+  patientRetryForMs: 300_000,
+  errorAttempts: 3,
   poll: { minMs: 1000, maxMs: 30_000 },
   pollForMs: 600_000,
   settleForMs: 30_000,

@@ -43,10 +43,13 @@ export interface Settings {
 
 /** Each seed turns on only some kinds of fault, since with all of them at once few operations get far. */
 export function pickSettings(seed: number, random: Random): Settings {
+  const retryForMs = random.pick([45_000, 150_000, 400_000]);
   const policy: Policy = {
     callTimeoutMs: random.pick([5000, 25_000, 90_000]),
     backoff: { minMs: random.pick([500, 4000, 10_000]), maxMs: random.pick([40_000, 90_000]) },
-    retryForMs: random.pick([45_000, 150_000, 400_000]),
+    retryForMs,
+    patientRetryForMs: retryForMs,
+    errorAttempts: random.pick([3, 3, 1, 50]),
     poll: { minMs: random.pick([1000, 8000, 15_000]), maxMs: 60_000 },
     pollForMs: random.pick([60_000, 400_000]),
     settleForMs: random.pick([10_000, 30_000, 120_000]),

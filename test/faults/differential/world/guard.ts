@@ -19,8 +19,8 @@ const SWEEP_EVERY_MS = 900_000;
 const TIMER_LAG_MS = 400;
 
 /** The least that an operator would write, so that every default applies. */
-function configOf({ answerWithinMs }: Profile): Config {
-  const platform = { credentials: [LOGIN], answerWithin: `${answerWithinMs}ms` };
+function configOf({ kind }: Profile): Config {
+  const platform = { credentials: [LOGIN], kind };
   const written = { platforms: { platform }, brokers: { broker: { url: 'https://broker.invalid' } } };
   return parseConfig(JSON.stringify(written), { file: 'osb-guard.json' });
 }

@@ -118,6 +118,15 @@ describe('names of one broker', () => {
     expect(await renames(await start({ b: {} }))).toEqual([]);
   });
 
+  it('let the owner delete under either, although it is no adopter and its repeated PUT got 409', async (context) => {
+    const { broker, start } = await lives(context);
+    const guard = await start({ a: { adopters: [] }, b: { adopters: [] } });
+    await guard.client('cf', 'a').provision('db');
+    broker.next('provision', { status: 409, body: {} });
+    expect((await guard.client('cf', 'b').provision('db')).status).toBe(409);
+    expect([(await guard.client('cf', 'b').deprovision('db')).status, broker.holds('db')]).toEqual([200, 0]);
+  });
+
   it('stop a clean-up that is under way once the id is made under the other, whose PUT waits for the DELETE', async (context) => {
     const { broker, start } = await lives(context);
     const guard = await start({ a: {}, b: {} }, { ...FAILS, platforms: { cf: HASTY } });

@@ -107,6 +107,7 @@ export class Process {
     const read = <T>(work: () => Promise<T>): Promise<T> => this.call('read', sim.isOut('table'), work);
     const write = <T>(work: () => Promise<T>): Promise<T> => this.call('write', sim.isOut('table'), work);
     return {
+      identity: () => read(() => table.identity()),
       get: (keys) => read(() => table.get(keys)),
       query: (...args) => read(() => table.query(...args)),
       queryIndex: (query) => read(() => table.queryIndex(query)),

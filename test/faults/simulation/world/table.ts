@@ -75,6 +75,10 @@ export class MemoryTable implements ItemTable {
     return this.page([...this.items.values()], idOf, { cursor });
   }
 
+  private catchUp(): void {
+    const { now, indexLagMs } = this.options;
+    while (this.unindexed[0] && this.unindexed[0].at + indexLagMs <= now()) {
+      const { id, item } = this.unindexed[0];
       if (item) this.indexed.set(id, item);
       else this.indexed.delete(id);
       this.unindexed.shift();
