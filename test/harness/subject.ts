@@ -1,7 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { expect } from 'vitest';
-import type { Context, Decision, ResourceRecord, Signature } from '../../functions/lifecycle/index.ts';
-import { importInstance, type State } from '../../functions/lifecycle/index.ts';
+import {
+  type Context,
+  type Decision,
+  importInstance,
+  type ResourceRecord,
+  type Signature,
+  type State,
+} from '../../functions/lifecycle/index.ts';
 import { brokerNamed, contextFor, contextOf } from '../../functions/shared/services.ts';
 import { updateRecord } from '../../functions/shared/update-record.ts';
 import type { ResourceId } from '../../local/demo-broker/call.ts';
@@ -108,10 +114,10 @@ export class Subject {
     return answer;
   }
 
-  /** The body of the poll that ends a 202. On a busy machine a success may come before the 202 does. */
+  /** The body of the poll that ends a 202. An operation that ends quickly may get its status instead. */
   async outcomeOf(pending: Answer | Promise<Answer>) {
     const answer = await pending;
-    if (answer.status === 200 || answer.status === 201) return (await this.poll()).json;
+    if ([200, 201, 502].includes(answer.status)) return (await this.poll()).json;
     expect(answer.status, answer.text).toBe(202);
     return eventually(async () => {
       const { status, json } = await this.poll(answer);

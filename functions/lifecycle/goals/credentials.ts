@@ -28,8 +28,10 @@ export function afterBindingFetched(record: Binding, reading: FetchReading, cont
   if (kind === 'found' || kind === 'served')
     return succeedUnlessLost(record, reply, kind === 'served', unheard, context);
   const noted = addCause(record, causeOf('FetchFailed', reading));
-  // A broker that offers fetches gets half the time to make good on that.
-  const givenUp = !record.operation.retrievable || context.now >= step.until - context.policy.retryForMs / 2;
+  // A second PUT may make a second binding. So where fetches are offered, it is sent only for a platform that would
+  // have sent it by itself, and only after half the time.
+  const { retrievable, patient } = record.operation;
+  const givenUp = !retrievable || (patient && context.now >= step.until - context.policy.retryForMs / 2);
   if (givenUp && kind !== 'unanswered')
     return schedule(noted, { is: 'rebind', until: step.until, unheard }, context.now);
   return schedule(noted, { ...step, unheard }, nextPollAt(record, reading, context));

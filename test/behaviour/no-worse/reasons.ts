@@ -71,14 +71,15 @@ describe.concurrent("the broker's reason reaches the user", () => {
     const FLAGS = { instance_usable: false, update_repeatable: false };
 
     it.for([
-      ['update', 'patch'],
-      ['deprovision', 'delete'],
-    ] as const)('in the 502 for a failed %s', async ([endpoint, method]) => {
+      ['update', 'patch', FLAGS],
+      // The spec forbids `update_repeatable` for anything but an update.
+      ['deprovision', 'delete', { instance_usable: false }],
+    ] as const)('in the 502 for a failed %s', async ([endpoint, method, json]) => {
       const subject = await newSubject('instance', { policy: { retryFor: '3s' } });
       await subject.create();
       subject.broker.always(endpoint, error(output(30_000), FLAGS));
 
-      expect(await subject[method](SYNC)).toMatchObject({ status: 502, json: FLAGS });
+      expect(await subject[method](SYNC)).toMatchObject({ status: 502, json });
     });
 
     it.for([

@@ -88,7 +88,7 @@ describe.concurrent('when the answer comes', () => {
     expect(subject.sent).toBe('PUT');
   });
 
-  it('504 for an update, which gets no more attempts, and for a delete, which goes on', async () => {
+  it('504 for an update and for a delete, which get no more attempts', async () => {
     const updated = await newSubject('instance');
     const deleted = updated.newInstance();
     await Promise.all([updated.create(), deleted.create()]);
@@ -97,8 +97,8 @@ describe.concurrent('when the answer comes', () => {
 
     expect(statuses(await Promise.all([updated.patch(SYNC), deleted.delete(SYNC)]))).toEqual([504, 504]);
     for (const gate of gates) gate.release();
-    await Promise.all([updated.settlesAs('ready'), deleted.settlesAs('deleted')]);
-    expect([updated.sent, deleted.sent]).toEqual(['PUT PATCH', 'PUT DELETE DELETE']);
+    await Promise.all([updated.settlesAs('ready'), deleted.settlesAs('ready')]);
+    expect([updated.sent, deleted.sent]).toEqual(['PUT PATCH', 'PUT DELETE']);
   });
 
   it.for([

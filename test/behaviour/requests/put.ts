@@ -3,7 +3,6 @@ import {
   BUSY,
   DIFFERENT,
   eventually,
-  FAILS_LATER,
   HALF_MADE,
   KINDS,
   MANUAL,
@@ -71,9 +70,10 @@ describe.concurrent('a PUT', () => {
 
     it('polls as failed after a failure, until a DELETE comes', async () => {
       const subject = await newSubject(kind, { policy: { replayWindow: '1ms' } });
-      subject.broker.next(subject.endpoints.create, FAILS_LATER);
+      subject.broker.next(subject.endpoints.create, MANUAL);
       const cleanUp = subject.broker.gate(subject.endpoints.delete);
       const first = await subject.put();
+      subject.broker.finish(subject.id, 'failed');
       await cleanUp.reached;
       const again = { status: 202, json: { operation: first.json.operation } };
 
@@ -105,8 +105,9 @@ describe.concurrent('a PUT', () => {
 
     it('never creates anew over a leak', async () => {
       const subject = await newSubject(kind, { policy: { replayWindow: '1ms', cleanFor: '100ms' } });
-      subject.broker.next(subject.endpoints.create, FAILS_LATER).always(subject.endpoints.delete, REFUSES);
+      subject.broker.next(subject.endpoints.create, MANUAL).always(subject.endpoints.delete, REFUSES);
       const first = await subject.put();
+      subject.broker.finish(subject.id, 'failed');
       await subject.settlesAs('leaked');
 
       expect(await subject.put()).toMatchObject({ status: 202, json: { operation: first.json.operation } });

@@ -173,10 +173,10 @@ describe.concurrent('a deprovision with bindings left', () => {
     const bind = binding.put(SYNC);
     await binding.called('create');
     const deleting = binding.instance.delete(SYNC);
-    await binding.reaches(mode === 'unbind-first' ? 'deleting' : 'cleaning');
+    await (mode === 'unbind-first' ? binding : binding.instance).reaches('deleting');
     answer();
 
-    expect([(await deleting).status, (await bind).status]).toEqual([200, 502]);
+    expect([(await deleting).status, (await bind).status]).toEqual([200, mode === 'unbind-first' ? 502 : 201]);
     await binding.settlesAs('deleted');
     expect([binding.broker.held(), binding.broker.peak()]).toEqual([[], 1]);
   });
@@ -199,7 +199,7 @@ describe.concurrent('a deprovision with bindings left', () => {
     const put = binding.put(SYNC);
     await bind.reached;
     const deleting = binding.instance.delete(SYNC);
-    await deprovision.reached;
+    await binding.instance.reaches('deleting');
     bind.release();
 
     expect(await put).toMatchObject(BUSY);

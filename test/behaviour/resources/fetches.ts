@@ -37,7 +37,13 @@ describe.concurrent('a fetch', () => {
     const subject = await newSubject('binding');
     const { json } = await subject.create();
 
-    for (const fault of [{ status: 500 }, { status: 404 }, { status: 400 }, { text: '<html>' }, { drop: true }]) {
+    for (const fault of [
+      { status: 500 },
+      { status: 404, text: 'Cannot GET' },
+      { status: 400 },
+      { text: '<html>' },
+      { drop: true },
+    ]) {
       subject.broker.always('fetchBinding', fault);
       const answer = await subject.fetch();
       expect([answer.status, answer.json]).toEqual([200, json]);

@@ -29,6 +29,8 @@ describe('defaults', () => {
             callTimeoutMs: 300_000,
             backoff: { minMs: 1_000, maxMs: 300_000 },
             retryForMs: 3_600_000,
+            patientRetryForMs: 604_800_000,
+            errorAttempts: 3,
             poll: { minMs: 1_000, maxMs: 30_000 },
             pollForMs: 604_800_000,
             settleForMs: 120_000,
@@ -60,7 +62,11 @@ describe('defaults', () => {
   test('every example in the reference loads, and its policy block shows the true defaults', () => {
     const page = readFileSync(new URL('../../../docs/configuration.md', import.meta.url), 'utf8');
     const [smallest, full] = [...page.matchAll(/```yaml\n(.*?)```/gs)].map(([, text = '']) => parse(text));
-    expect(full?.brokers.find(({ name }) => name === 'queue')?.policy).toEqual(smallest?.brokers[0]?.policy);
+    expect(full?.brokers.find(({ name }) => name === 'queue')?.policy).toEqual({
+      ...smallest?.brokers[0]?.policy,
+      // Writing `retryFor` sets it for every kind of platform.
+      patientRetryForMs: 3_600_000,
+    });
   });
 });
 
