@@ -40,7 +40,9 @@ const CLEAN_UP_PATHS = {
   failedCreate: (record) => !isRunning(record) && record.status.is !== 'unwanted' && isOurs(record),
 } satisfies Record<string, Condition>;
 
-export type DeletePath = keyof typeof OPERATION_PATHS | keyof typeof CLEAN_UP_PATHS;
+export const DELETE_PATHS = { ...OPERATION_PATHS, ...CLEAN_UP_PATHS };
+
+type DeletePath = keyof typeof DELETE_PATHS;
 
 /** The gate. `goals/calls.ts` asks it before each DELETE, and without a path writes no sending mark. */
 export function pathToDelete(
