@@ -82,7 +82,7 @@ export function storedNameOf({ name, storedAs }: Broker): string {
 }
 
 /** These retry a 5xx for days by themselves, ignore `maximum_polling_duration`, and take a polled `failed` as final. */
-export function isPatient({ kind }: Platform): boolean {
+export function isPatient(kind: PlatformKind | undefined): boolean {
   return kind === 'service-catalog' || kind === 'korifi';
 }
 

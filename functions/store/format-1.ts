@@ -1,3 +1,4 @@
+import type { PlatformKind } from '../config/config.ts';
 import type {
   Cause,
   Creation,
@@ -117,7 +118,7 @@ export interface StoredOperation {
   acceptedAt?: number;
   doubted?: boolean;
   retried?: boolean;
-  patient?: boolean;
+  platformKind?: PlatformKind;
   errorsInARow?: number;
   hints?: FailureHints;
 

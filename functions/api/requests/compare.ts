@@ -13,7 +13,14 @@ export async function toChange(services: Services, request: ChangeRequest, { rec
   const { kind, body, resource, acceptsIncomplete, requestIdentity } = request;
   const complete =
     resource.bindingId !== undefined || (textOf(body?.json.organization_guid) && textOf(body?.json.space_guid));
-  const change = { ...callerOf(request), kind, acceptsIncomplete, requestIdentity, incomplete: !complete };
+  const change = {
+    ...callerOf(request),
+    kind,
+    acceptsIncomplete,
+    requestIdentity,
+    platformKind: request.platform.kind,
+    incomplete: !complete,
+  };
   if (!record || !body) return { ...change, sameAsCreation: false, sameAsLatest: false };
 
   const { vault, clock } = services;

@@ -73,7 +73,8 @@ async function fromRecord(
   if (hasExpired(stored, clock.now())) return undefined;
   if (reply.ownNotFound && !isOwedCredentials(record)) {
     const offering = (await catalogs.stored(broker))?.offerings.get(record.serviceId ?? '');
-    if (servesFetches(offering, record)) return undefined;
+    // A catalog that depends on query parameters is never stored.
+    if (offering ? servesFetches(offering, record) : record.creation?.retrievable) return undefined;
   }
   if (record.bindingId !== undefined) return record.creation && stored;
   return broker.retrievable ? tidy({ service_id: record.serviceId, plan_id: record.planId, ...stored }) : undefined;

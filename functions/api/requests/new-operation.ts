@@ -71,8 +71,8 @@ export async function newOperation(
       serviceId,
       planId: kind === 'update' ? (oldPlanId ?? planId) : planId,
       newPlanId: kind === 'update' ? planId : undefined,
-      patient: isPatient(platform) || undefined,
-      maximumPollingMs: isPatient(platform)
+      platformKind: platform.kind,
+      maximumPollingMs: isPatient(platform.kind)
         ? undefined
         : offering?.plans.get(planId ?? oldPlanId ?? '')?.maximumPollingMs,
       precautions: precautionsFor({ record, instance, namesakes: records.namesakes }, callerOf(request), {

@@ -1,10 +1,11 @@
+import { isPatient } from '../../config/config.ts';
 import type { Location } from '../../osb/location.ts';
 import type { OperationKind, ResourceId } from '../../osb/terms.ts';
 import { endOperation, endWithFailure } from '../goals/ending.ts';
 import { beforeCreate, FIRST_GENERATION, inheritedOrigin, weighNamesakes } from '../origin.ts';
-import { type Sealed, shortened } from '../record/cause.ts';
+import { type Cause, type Sealed, shortened } from '../record/cause.ts';
 import type { Context, Records } from '../record/context.ts';
-import { addEvent, assignExecution, startWork, withProgress, withStoredReply } from '../record/edit.ts';
+import { addEvent, assignExecution, startWork, withLeftover, withProgress, withStoredReply } from '../record/edit.ts';
 import type { Operation, RunningOperation } from '../record/operation.ts';
 import { hasGoal, isAbandoned, isEvidenceOnly, isKnown, isReady, isRunning, outcomeOf } from '../record/queries.ts';
 import type { ResourceRecord, Running, Status } from '../record/record.ts';
@@ -27,7 +28,7 @@ const EARLIER_OPERATIONS = 5;
 /** Gives the record in which this operation runs. Of many copies of a request, the one that stores this begins it. */
 export function begin(previous: ResourceRecord | undefined, asked: NewOperation, context: Context): ResourceRecord {
   const { now, policy } = context;
-  const { kind, id, precautions, userId, patient } = asked.operation;
+  const { kind, id, precautions, userId, platformKind } = asked.operation;
   const base = weighNamesakes(STARTING_POINTS[kind](previous, asked, context), asked.around?.namesakes);
   const record: Running = {
     ...base,
@@ -35,7 +36,7 @@ export function begin(previous: ResourceRecord | undefined, asked: NewOperation,
       ...asked.operation,
       is: 'running',
       startedAt: now,
-      retryUntil: now + (patient ? policy.patientRetryForMs : policy.retryForMs),
+      retryUntil: now + (isPatient(platformKind) ? policy.patientRetryForMs : policy.retryForMs),
       attempts: 0,
     },
     earlier: (base.operation ? [forPolls(base.operation), ...base.earlier] : base.earlier).slice(0, EARLIER_OPERATIONS),
@@ -82,6 +83,8 @@ export function blank(previous: ResourceRecord | undefined, resource: ResourceId
   };
 }
 
+const OVER_LEAK: Cause = { reason: 'MayBeOlder' };
+
 type StartingPoint = (previous: ResourceRecord | undefined, asked: NewOperation, context: Context) => ResourceRecord;
 
 /** What each kind of operation keeps of the record that it finds. */
@@ -91,6 +94,9 @@ const STARTING_POINTS: Record<OperationKind, StartingPoint> = {
     const { id: operationId, fingerprint, acceptsIncomplete, serviceId, planId } = operation;
     const creation = { operationId, fingerprint, planId, acceptsIncomplete };
     const record = { ...blank(previous, resource, platform), serviceId, planId, creation };
+    // The leak stays on the record: it is listed again if this create fails, and comes up for review if it makes more.
+    if (previous?.status.is === 'leaked')
+      return withLeftover(record, { ...previous.status.leftover, doubled: OVER_LEAK });
     return beforeCreate(record, around?.instance, around?.generation ?? FIRST_GENERATION);
   },
 

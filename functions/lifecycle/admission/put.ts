@@ -1,5 +1,8 @@
+import { isPatient } from '../../config/config.ts';
+import { mayBeOlder } from '../origin.ts';
 import type { EndedOperation } from '../record/operation.ts';
-import { findOperation, hasSucceeded, isReady, leftoverOf } from '../record/queries.ts';
+import { findOperation, hasSucceeded, isReady, leakOf, leftoverOf } from '../record/queries.ts';
+import { isSettling } from '../record/timing.ts';
 import { answerFailure } from './answer.ts';
 import {
   type Admission,
@@ -70,9 +73,24 @@ function repeatFailureOrBegin(situation: Situation): Admission {
 function repeatFailureOrConflict(situation: Situation): Admission {
   const { record, change } = situation;
   const create = change.sameAsCreation ? findOperation(record, record.creation?.operationId) : undefined;
-  return create?.is === 'ended' && !hasSucceeded(create)
-    ? repeatFailure(create, false, situation)
-    : conflict(situation);
+  if (create?.is !== 'ended' || hasSucceeded(create)) return conflict(situation);
+  return repeatFailure(create, mayRepeatOverLeak(situation), situation);
+}
+
+/**
+ * The guard may not clean up under an id that may be older, and Korifi repeats its PUT without a DELETE in between. So
+ * one 500 would fail it for good, where the broker alone would have got the next PUT.
+ */
+function mayRepeatOverLeak({ record, change, context }: Situation): boolean {
+  const idle = !record.work && !record.call && !isSettling(record, context.now) && !record.deleteAskedFor;
+  const mayMeetOlder = change.adopter || record.bindingId !== undefined;
+  return (
+    isPatient(change.platformKind) &&
+    leakOf(record)?.reason === 'MayBeOlder' &&
+    mayBeOlder(record) &&
+    idle &&
+    mayMeetOlder
+  );
 }
 
 /** A platform that polls must be able to learn of the failure. One that can't may try again once that is safe. */

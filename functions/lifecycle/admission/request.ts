@@ -1,3 +1,4 @@
+import type { PlatformKind } from '../../config/config.ts';
 import type { OperationKind } from '../../osb/terms.ts';
 import type { Context } from '../record/context.ts';
 import type { Operation } from '../record/operation.ts';
@@ -11,6 +12,7 @@ export interface Change extends Caller {
   kind: OperationKind;
   acceptsIncomplete: boolean;
   requestIdentity?: string;
+  platformKind?: PlatformKind;
   /** It lacks a field that the spec requires. */
   incomplete: boolean;
   /** Whether it is the same request as the one that made the resource, and as the latest one. */

@@ -149,7 +149,7 @@ function unbindFirst(binding: ResourceRecord, deprovision: RunningOperation, { i
       userId: deprovision.userId,
       requestIdentity: deprovision.requestIdentity,
       acceptsIncomplete: binding.creation?.acceptsIncomplete ?? false,
-      patient: deprovision.patient && isOwedOutcome(deprovision),
+      platformKind: isOwedOutcome(deprovision) ? deprovision.platformKind : undefined,
       pollable: true,
       retrievable: false,
       precautions: [],

@@ -4,7 +4,7 @@ import { type Cause, causeOf, type Sealed } from '../record/cause.ts';
 import type { Context, PollReading, Verdict } from '../record/context.ts';
 import { addCause, addEvent, schedule, startWork, withOperation, withRunning } from '../record/edit.ts';
 import type { Failure } from '../record/operation.ts';
-import { isReady } from '../record/queries.ts';
+import { isReady, leftoverOf } from '../record/queries.ts';
 import type { Operating, ResourceRecord } from '../record/record.ts';
 import { platformTimedOut } from '../record/timing.ts';
 import { endOperation, fail, failAndLeak, failWith, reject, reviewIfUnheard } from './ending.ts';
@@ -56,7 +56,7 @@ export const ON_DOUBT: Record<Policy['onDoubt'], Rule<Creating, Verdict>> = {
 
 export function succeed(record: Creating, status: number, reply: Sealed | undefined, context: Context): ResourceRecord {
   const { now } = context;
-  const { id: operationId, fingerprint, acceptsIncomplete, serviceId, planId, doubted } = record.operation;
+  const { id: operationId, fingerprint, acceptsIncomplete, serviceId, planId, doubted, retrievable } = record.operation;
   // What was there before this request is nobody's failed create, so it is never deleted as unclaimed.
   const existed = isReady(record) || (status === 200 && !doubted);
   const unclaimed = !existed && platformTimedOut(record.operation, now);
@@ -68,8 +68,9 @@ export function succeed(record: Creating, status: number, reply: Sealed | undefi
     status: { is: 'ready', unclaimedAt: unclaimed ? now : undefined },
     serviceId,
     planId,
-    creation: { operationId, fingerprint, planId, acceptsIncomplete, reached: true, ...replies },
+    creation: { operationId, fingerprint, planId, acceptsIncomplete, retrievable, reached: true, ...replies },
     unfinishedJob: undefined,
+    review: leftoverOf(record)?.doubled && status !== 200 ? { reason: 'mayBeTwo', at: now } : undefined,
   };
   return followUp(reviewIfUnheard(ready, context), context);
 }

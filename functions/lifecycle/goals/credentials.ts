@@ -1,3 +1,4 @@
+import { isPatient } from '../../config/config.ts';
 import { causeOf, type Sealed } from '../record/cause.ts';
 import type { Context, FetchReading, Verdict } from '../record/context.ts';
 import { addCause, repeatStep, schedule } from '../record/edit.ts';
@@ -28,13 +29,17 @@ export function afterBindingFetched(record: Binding, reading: FetchReading, cont
   if (kind === 'found' || kind === 'served')
     return succeedUnlessLost(record, reply, kind === 'served', unheard, context);
   const noted = addCause(record, causeOf('FetchFailed', reading));
-  // A second PUT may make a second binding. So where fetches are offered, it is sent only for a platform that would
-  // have sent it by itself, and only after half the time.
-  const { retrievable, patient } = record.operation;
-  const givenUp = !retrievable || (patient && context.now >= step.until - context.policy.retryForMs / 2);
-  if (givenUp && kind !== 'unanswered')
+  if (kind !== 'unanswered' && mayRebind(record, step.until, context))
     return schedule(noted, { is: 'rebind', until: step.until, unheard }, context.now);
   return schedule(noted, { ...step, unheard }, nextPollAt(record, reading, context));
+}
+
+/** A second PUT may make a second binding, so it is sent only where the platform gains by it. */
+function mayRebind({ operation }: Binding, until: number, { now, policy }: Context): boolean {
+  const { retrievable, platformKind } = operation;
+  // Cloud Foundry has failed such a bind at its 202, and would never have sent the PUT again.
+  if (!retrievable) return platformKind !== 'cloud-foundry';
+  return isPatient(platformKind) && now >= until - policy.retryForMs / 2;
 }
 
 const failBind: Rule<Binding, unknown> = (record, _, context) => fail(record, context);

@@ -10,7 +10,7 @@ import { followUp, markLeaked } from './follow-up.ts';
 /** Writes the running operation's outcome and drops its work. The caller says what becomes of the resource. */
 export function endOperation(record: Running, ending: Ending, now: number): ResourceRecord {
   const { request, retrievable, maximumPollingMs, retryUntil, acceptedAt, ...others } = record.operation;
-  const { doubted, retried, patient, errorsInARow, hints, ...facts } = others;
+  const { doubted, retried, platformKind, errorsInARow, hints, ...facts } = others;
   const outcome = ending.state === 'succeeded' ? { ...ending, at: now } : { ...ending, ...hints, at: now };
   const operation: EndedOperation = { ...facts, is: 'ended', outcome };
   const cause = ending.reason && { reason: ending.reason };
@@ -32,7 +32,7 @@ export function endWithFailure(record: Running, failure: Failure, now: number): 
 /** An end that the platform must hear of, after a 202, comes up for review unless it polls within `retryFor`. */
 export function reviewIfUnheard(record: ResourceRecord, { now, policy }: Context): ResourceRecord {
   const { operation } = record;
-  if (!operation || !isOwedOutcome(operation)) return record;
+  if (!operation || !isOwedOutcome(operation) || record.review) return record;
   const at = now + policy.retryForMs;
   if (deleteFailed(record)) return { ...record, review: { reason: 'deleteUnheard', at } };
   const created = operation.kind === 'create' && hasSucceeded(operation);

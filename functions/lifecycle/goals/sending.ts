@@ -1,3 +1,4 @@
+import { isPatient } from '../../config/config.ts';
 import { takes } from '../origin.ts';
 import type { Context, Verdict } from '../record/context.ts';
 import { schedule } from '../record/edit.ts';
@@ -55,7 +56,7 @@ export function stopAttempts(record: Running, context: Context): ResourceRecord 
 
 /** A patient platform would have sent its request again. After a 202 it does not, so the guard must. */
 export function standsInForPlatform(operation: RunningOperation): boolean {
-  return operation.patient === true && (isOwedOutcome(operation) || operation.deprovisionId !== undefined);
+  return isPatient(operation.platformKind) && (isOwedOutcome(operation) || operation.deprovisionId !== undefined);
 }
 
 /** A bind reads its instance after writing itself, and a deprovision does the reverse, so one sees the other. */

@@ -11,7 +11,7 @@ import { followUp, mayTakeUpDelete } from './follow-up.ts';
 export function noteUse(record: ResourceRecord, context: Context): ResourceRecord {
   const { operation, review, status } = record;
   const unpolledDelete = operation?.kind === 'delete' && operation.told.is === 'accepted' && !hasSucceeded(operation);
-  const unheard = review !== undefined && review.reason !== 'notAdopter';
+  const unheard = review?.reason === 'createUnheard' || review?.reason === 'deleteUnheard';
   if (!isUnclaimed(record) && !unpolledDelete && !unheard) return record;
 
   const told = unpolledDelete ? noteTold(record, 'attending') : record;

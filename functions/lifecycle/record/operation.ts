@@ -1,3 +1,4 @@
+import type { PlatformKind } from '../../config/config.ts';
 import type { OperationKind } from '../../osb/terms.ts';
 import type { Cause, Reason, Sealed } from './cause.ts';
 
@@ -17,8 +18,7 @@ export interface RunningOperation extends OperationFacts {
   doubted?: boolean;
   /** An operator asked for more attempts, whether or not a platform still waits. */
   retried?: boolean;
-  /** Its platform would go on retrying for days, were it not waiting for the guard. */
-  patient?: boolean;
+  platformKind?: PlatformKind;
   /** How many attempts in a row the broker has answered with a 500 and a description. */
   errorsInARow?: number;
   /** The latest that the broker gave, for the outcome. */

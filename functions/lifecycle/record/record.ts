@@ -103,7 +103,7 @@ export interface Leftover {
   /** When the last create in doubt ended. It may land up to `settleFor` later. */
   doubtAt?: number;
   cleanUntil?: number;
-  /** Why there may be two bindings under the id, of which a DELETE may remove only one. */
+  /** Why there may be two resources under the id, of which a DELETE may remove only one. */
   doubled?: Cause;
 }
 
@@ -122,7 +122,9 @@ export interface Review {
     /** A delete failed after a 202, and the platform has not polled its end. */
     | 'deleteUnheard'
     /** The broker answered 200 to a platform that may not adopt, and may have made the instance all the same. */
-    | 'notAdopter';
+    | 'notAdopter'
+    /** A repeated create succeeded over a leak, which may still be there beside it. */
+    | 'mayBeTwo';
   at: number;
 }
 
@@ -133,6 +135,8 @@ export interface Creation {
   /** The plan that it named. The first release did not keep it. */
   planId?: string;
   acceptsIncomplete: boolean;
+  /** Whether the catalog offered fetches of it then. */
+  retrievable?: boolean;
   /** The broker may have acted on it. */
   reached?: boolean;
   reply?: Sealed;

@@ -71,6 +71,7 @@ function describeCleanUp({ status, deleteAskedFor }: ResourceRecord): string {
 const REVIEWS: Record<Review['reason'], string> = {
   createUnheard: 'Its create succeeded, and its platform has neither polled that nor used it.',
   deleteUnheard: 'Its delete failed, and its platform has not polled that.',
+  mayBeTwo: 'Its create failed in doubt and then succeeded with no clean-up in between, so the broker may hold two.',
   notAdopter: 'The broker answered 200 to a platform that may not adopt it, which was told 409.',
 };
 

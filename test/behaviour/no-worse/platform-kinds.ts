@@ -1,5 +1,13 @@
 import { describe, expect, it } from 'vitest';
-import { HALF_MADE, LONG_BACKOFF, settingsOf, startGuard, useSubjects } from '../../harness/index.ts';
+import {
+  demoCatalog,
+  HALF_MADE,
+  LONG_BACKOFF,
+  settingsOf,
+  startGuard,
+  statuses,
+  useSubjects,
+} from '../../harness/index.ts';
 
 const TOO_MANY = { status: 429 };
 const HOUR_MS = 3_600_000;
@@ -58,5 +66,43 @@ describe.concurrent("a platform's kind", () => {
     const deadlines = [before, Date.now()].map((now) => new Date(now + hours * HOUR_MS).toISOString());
     const told = deadlines.map((at) => `${hours > 12 ? `${at.slice(0, 10)} ` : ''}${at.slice(11, 16)} UTC`);
     expect(description).toMatch(new RegExp(`giving up at (${told.join('|')})`));
+  });
+});
+
+describe.concurrent('a bind that meets one 500 under an imported instance whose bindings cannot be fetched', () => {
+  const newSubject = useSubjects();
+
+  async function leaked(kind: string) {
+    const demo = { catalog: demoCatalog({ bindings_retrievable: false }) };
+    const instance = await newSubject('instance', { demo, platform: { kind }, policy: { replayWindow: '1ms' } });
+    await instance.import();
+    const binding = instance.newBinding();
+    binding.broker.next('bind', HALF_MADE);
+    expect((await binding.put()).status).toBe(502);
+    await binding.settlesAs('leaked');
+    return binding;
+  }
+
+  it("reaches the broker with Korifi's next PUT, and is up for review since there may be two", async () => {
+    const binding = await leaked('korifi');
+
+    expect(statuses([await binding.put(), await binding.put()])).toEqual([201, 200]);
+    expect(await binding.record()).toMatchObject({ standing: 'ready', review: { reason: 'mayBeTwo' } });
+    expect(binding.sent).toBe('PUT PUT');
+  });
+
+  it('is listed as leaked again if that PUT is refused', async () => {
+    const binding = await leaked('korifi');
+    binding.broker.next('bind', { status: 400 });
+
+    expect((await binding.put()).status).toBe(400);
+    await binding.settlesAs('leaked');
+    expect(binding.sent).toBe('PUT PUT');
+  });
+
+  it('is not sent again for a platform that deletes first', async () => {
+    const binding = await leaked('cloud-foundry');
+
+    expect([(await binding.put()).status, binding.sent]).toEqual([502, 'PUT']);
   });
 });

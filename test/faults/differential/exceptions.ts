@@ -21,6 +21,18 @@ const EXCEPTIONS: Record<string, (story: Story, loss: Loss) => boolean> = {
     cannotTake202(story) &&
     meets(story, 'gateway 502', 'gateway 504', 'reset after acting'),
 
+  // The guard can't tell bad parameters from a fault that will pass, and a polled failure would be final.
+  'service-catalog gets a 202 for a fault, and then bad parameters keep it polling': ({
+    profile,
+    plot,
+    faults,
+    habits,
+  }) =>
+    profile.kind === 'service-catalog' &&
+    plot.endsWith('with bad parameters') &&
+    habits.refusesWith === 500 &&
+    faults.length > 0,
+
   // It retries a bind while it gets no answer, but takes any status for final, and the guard always answers.
   "service-catalog's bind finds the broker unreachable": (story) =>
     story.profile.kind === 'service-catalog' &&
@@ -30,7 +42,7 @@ const EXCEPTIONS: Record<string, (story: Story, loss: Loss) => boolean> = {
 
 /** The name of an exception that covers every loss. */
 export function exceptionFor(story: Story, losses: Loss[]): string | undefined {
-  if (losses.some(({ kind }) => kind !== 'goal' && kind !== 'reason')) return undefined;
+  if (losses.some(({ kind }) => kind !== 'goal' && kind !== 'reason' && kind !== 'wait')) return undefined;
   return Object.entries(EXCEPTIONS).find(([, covers]) => losses.every((loss) => covers(story, loss)))?.[0];
 }
 
