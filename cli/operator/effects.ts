@@ -28,9 +28,9 @@ export const EFFECTS: Record<ResourceAction, Effect> = {
   },
 
   resolve(before, after) {
-    if (before.review && !after.review) return 'Ends the review. Nothing is deleted, and its state stays.';
-    const struck = 'Strikes the leak, on your word that the broker no longer holds it.';
-    if (after.status.is === 'failed') return `${struck} It is listed as failed until its platform deletes it.`;
-    return after.bindingsLeft ? `${struck} Any bindings that it still has are deleted at the broker.` : struck;
+    if (before.status.is !== 'leaked') return 'Ends the review. Nothing is deleted, and its state stays.';
+    const ended = 'Ends the leak, on your word that the broker no longer holds it.';
+    if (after.status.is === 'failed') return `${ended} It is listed as failed until its platform deletes it.`;
+    return after.bindingsLeft ? `${ended} Any bindings that it still has are deleted at the broker.` : ended;
   },
 };

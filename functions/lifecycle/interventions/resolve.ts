@@ -13,7 +13,8 @@ export function resolve(found: ResourceRecord, signature: Signature, context: Co
   const { now, policy } = context;
   const event = { event: 'resolved', ...signature } as const;
   // A review changes no state, and neither does its end. A delete that is about to be taken up is called off.
-  if (reviewOf(found, context)) return addEvent({ ...noteUse(found, context), review: undefined }, event, now);
+  if (reviewOf(found, context) && !leakOf(found))
+    return addEvent({ ...noteUse(found, context), review: undefined }, event, now);
   if (found.status.is !== 'leaked') return { refused: 'it is not leaked, and not up for review' };
   if (isRunning(found)) return { refused: "its platform's delete is under way" };
   // A create that is still running could make the resource after the operator has looked, and nothing would list it.
@@ -25,6 +26,9 @@ export function resolve(found: ResourceRecord, signature: Signature, context: Co
 
   // Its platform was told that its delete failed, so it still lists the instance, and its bindings are that platform's.
   const stillListed = deleteFailed(record) && !record.deleteAskedFor && leakOf(record)?.atPlatform === 'listed';
-  const cleared = clearLeak(record, context, { listed: stillListed || undefined, resolvedAt: now });
+  const cleared = clearLeak({ ...record, review: undefined }, context, {
+    listed: stillListed || undefined,
+    resolvedAt: now,
+  });
   return cleared.work ? assignExecution(cleared, { machine: 'delete' }, event, now) : addEvent(cleared, event, now);
 }

@@ -42,7 +42,13 @@ const EXCEPTIONS: Record<string, (story: Story, loss: Loss) => boolean> = {
 
 /** The name of an exception that covers every loss. */
 export function exceptionFor(story: Story, losses: Loss[]): string | undefined {
-  if (losses.some(({ kind }) => kind !== 'goal' && kind !== 'reason' && kind !== 'wait')) return undefined;
+  if (
+    losses.some(
+      ({ kind }) =>
+        kind !== 'goal' && kind !== 'reason' && (kind !== 'wait' || story.profile.kind !== 'service-catalog'),
+    )
+  )
+    return undefined;
   return Object.entries(EXCEPTIONS).find(([, covers]) => losses.every((loss) => covers(story, loss)))?.[0];
 }
 
