@@ -74,14 +74,14 @@ export async function openRecords(services: Services, broker?: string): Promise<
   await Promise.all(shards);
   const records = await readAll(
     services,
-    resources.concat(await indexed(services, [...OPEN_STATES, 'review'], broker)),
+    resources.concat(await indexed(services, [...OPEN_STATES, 'review', 'unheard'], broker)),
   );
-  return records.filter((record) => record.work || record.review || isOpen(stateOf(record)));
+  return records.filter((record) => record.work || record.review || record.unheardUntil || isOpen(stateOf(record)));
 }
 
 async function indexed(
   { store }: Services,
-  states: readonly (OpenState | 'review')[],
+  states: readonly (OpenState | 'review' | 'unheard')[],
   broker?: string,
 ): Promise<ResourceId[]> {
   const resources: ResourceId[] = [];

@@ -76,5 +76,5 @@ function obstacleIn(record: ResourceRecord, now: number): Obstacle | undefined {
   if (record.work?.step.is === 'unbind') return 'unbinds';
   if (record.work && record.work.step.is !== 'awaitPoll') return 'cleanUps';
   // Its platform holds an operation id that only the guard can answer for.
-  return record.work || (record.review && now < record.review.at) ? 'unheard' : undefined;
+  return record.work || now < (record.unheardUntil ?? 0) ? 'unheard' : undefined;
 }

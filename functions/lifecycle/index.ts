@@ -19,7 +19,7 @@ export { deadlineOf, isSettling, nextReadAt, overdueAt, pollingUntil, stepDueAt,
 export type { Change } from './admission/request.ts';
 export { type Caller, denyAccess } from './admission/access.ts';
 export { admit } from './admission/admit.ts';
-export { begin, type NewOperation, newOperationId } from './admission/begin.ts';
+export { begin, isGuardOperationId, type NewOperation, newOperationId } from './admission/begin.ts';
 export { answerWaiter, type Waiter, type WaiterResult } from './admission/waiting.ts';
 export { type Answer, type Refusal, refuse } from './admission/answer.ts';
 

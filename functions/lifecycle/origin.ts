@@ -2,7 +2,7 @@ import type { ResourceId } from '../osb/terms.ts';
 import type { Verdict as OsbVerdict } from '../osb/verdict.ts';
 import type { Records, Verdict } from './record/context.ts';
 import type { Precaution } from './record/operation.ts';
-import { isKnown, isReady, isRunning, leftoverOf } from './record/queries.ts';
+import { isReady, isRunning, leftoverOf } from './record/queries.ts';
 import type { Evidence, Origin, ResourceRecord } from './record/record.ts';
 
 // Whose a resource is, and whether it may be deleted. No other file changes `origin` or lets a DELETE out.
@@ -77,7 +77,7 @@ export function isOurs({ origin }: ResourceRecord): boolean {
 
 /** The guard has a record of every binding only if it made the instance, or imported them all, in this generation. */
 function mayHaveOlderBindings(instance: ResourceRecord | undefined, generation: string): boolean {
-  if (!instance || !isKnown(instance) || instance.origin.is === 'maybeOlder') return true;
+  if (!instance || !isReady(instance) || instance.origin.is === 'maybeOlder') return true;
   return (instance.origin.generation ?? (isOurs(instance) ? FIRST_GENERATION : undefined)) !== generation;
 }
 

@@ -27,7 +27,7 @@ export interface Call<Result> {
   hangUpAt: number;
   fields: LogFields;
   /** Which 404s are worth a request for the catalog, to tell the broker's from a router's. Default: JSON or empty ones. */
-  check404?: 'none' | 'json' | 'any';
+  check404?: 'text' | 'json' | 'any';
   judge(reply: Reply): Result;
   metrics?(result: Result): Metrics;
 }
@@ -74,7 +74,8 @@ export async function callBroker<Result extends { kind: string }>(
   const reply = readReply(exchange, endedAt);
   const own = mayBeOwnNotFound(reply);
   const { check404 = 'json' } = call;
-  if (reply.status === 404 && (check404 === 'any' || (check404 === 'json' && own))) {
+  if (own && check404 === 'text') reply.ownNotFound = true;
+  else if (reply.status === 404 && (own || check404 !== 'json')) {
     const until = Math.min(hangUpAt, endedAt + LIMITS.readTimeoutMs);
     reply[own ? 'ownNotFound' : 'noSuchRoute'] = await services.catalogs.answers(broker, forwarded.headers, until);
   }

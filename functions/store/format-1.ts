@@ -37,9 +37,10 @@ export interface StoredRecord extends ResourceId {
   overtakenUntil?: number;
   execution?: Execution;
   expiresAt?: number;
+  unheardUntil?: number;
   review?: Review;
 
-  // `status`. What is `unwanted` is stored as ready with a leftover, which the first release lists and never deletes.
+  // `status`. What is `unwanted` is stored as ready with a leftover, which the first release lists as leaked.
   standing: Exclude<Status['is'], 'unwanted'>;
   unclaimedAt?: number;
   leftover?: Leftover;
@@ -100,7 +101,9 @@ export interface StoredOperation {
   parentId?: string;
 
   // `precautions`
+  /** For a binding. The first release would adopt what such a look-up finds, so an instance's has a field of its own. */
   lookFirst?: boolean;
+  lookUpInstance?: boolean;
   adoptsInstance?: boolean;
   onlyOwn?: boolean;
 
@@ -145,6 +148,8 @@ export interface StoredWork {
   step: Exclude<Step['is'], 'rebind'>;
   /** With the step `fetch`, which is what the first release goes on with. */
   rebind?: boolean;
+  /** With the step `send`, for the same reason. */
+  lookUpInstance?: boolean;
   unansweredLookUps?: number;
   mayBeAccepted?: boolean;
   about?: Question;

@@ -1,14 +1,15 @@
-import type {
-  Goal,
-  Operation,
-  Origin,
-  Precaution,
-  ResourceRecord,
-  SendingMark,
-  Status,
-  Step,
-  Told,
-  Work,
+import {
+  type Goal,
+  isGuardOperationId,
+  type Operation,
+  type Origin,
+  type Precaution,
+  type ResourceRecord,
+  type SendingMark,
+  type Status,
+  type Step,
+  type Told,
+  type Work,
 } from '../lifecycle/index.ts';
 import type { StoredGoal, StoredOperation, StoredRecord, StoredWork } from './format-1.ts';
 
@@ -36,12 +37,13 @@ export function fromStored(stored: StoredRecord): ResourceRecord {
   };
 }
 
-function statusOf({ standing: is, unclaimedAt, leftover, leak, resolvedAt, timeline }: StoredRecord): Status {
+function statusOf({ standing: is, unclaimedAt, leftover, leak, resolvedAt, timeline, work }: StoredRecord): Status {
   switch (is) {
     case 'unknown':
       return { is, leftover };
     case 'ready':
-      return leftover ? { is: 'unwanted', leftover } : { is, unclaimedAt };
+      // The first release leaves the leftover where it is when it begins another operation.
+      return leftover && work?.goal === 'cleanUp' ? { is: 'unwanted', leftover } : { is, unclaimedAt };
     case 'failed':
     case 'deleted': {
       // The first release kept an operator's `resolve` only in the timeline.
@@ -61,27 +63,53 @@ function originOf({ adopted, older, evidence = 'unrecorded', cleanedUp, generati
 }
 
 function operationOf(stored: StoredOperation): Operation {
-  const { parentId, lookFirst, adoptsInstance, onlyOwn, answerBy, lapsed, promised, told, outcome, ...others } = stored;
+  const {
+    parentId,
+    lookFirst,
+    lookUpInstance,
+    adoptsInstance,
+    onlyOwn,
+    answerBy,
+    lapsed,
+    promised,
+    told,
+    outcome,
+    ...others
+  } = stored;
   const { request, retrievable, maximumPollingMs, retryUntil, acceptedAt, doubted, retried, ...same } = others;
   const precautions: Precaution[] = [];
-  if (lookFirst) precautions.push('lookUp');
+  if (lookFirst || lookUpInstance) precautions.push('lookUp');
   if (adoptsInstance) precautions.push('adoptInstance');
   if (onlyOwn) precautions.push('onlyOwn');
   const mapped = { deprovisionId: parentId, precautions, told: toldOf(stored) };
   return outcome ? { ...same, ...mapped, is: 'ended', outcome } : { ...others, ...mapped, is: 'running' };
 }
 
-function toldOf({ kind, startedAt, told, promised, lapsed, answerBy }: StoredOperation): Told {
+function toldOf(stored: StoredOperation): Told {
+  const { kind, startedAt, told, promised, lapsed, answerBy } = stored;
   // The first release keeps only `promised` up to date, and notes no polls. So what it has touched counts as polled.
   if (told && kind === 'delete' && !promised) return { is: 'outcome', at: told.at };
   if (told && (told.is !== 'outcome' || !promised)) return told;
-  if (promised) return { is: 'attending', at: startedAt };
+  if (promised || (kind !== 'delete' && got202FromFirstRelease(stored))) return { is: 'attending', at: startedAt };
   return lapsed && answerBy !== undefined ? { is: 'timeout', answerBy } : { is: 'nothing', answerBy };
+}
+
+/** It noted no 202 for a create or an update, and gave one as soon as the broker had or an attempt failed. */
+function got202FromFirstRelease({
+  id,
+  acceptsIncomplete,
+  pollable,
+  acceptedAt,
+  firstCause,
+  outcome,
+}: StoredOperation): boolean {
+  const delayed = acceptedAt !== undefined || (firstCause !== undefined && outcome?.state !== 'rejected');
+  return !isGuardOperationId(id) && acceptsIncomplete && pollable && delayed;
 }
 
 function workOf(stored: StoredWork): Work {
   const { goal, turn, step, mayBeAccepted, pollUntil, brokerOperation, refusedPolls, pollCause, ...others } = stored;
-  const { cursor, unansweredLookUps, about, unconfirmed, unheardFetches, rebind, ...same } = others;
+  const { cursor, unansweredLookUps, about, unconfirmed, unheardFetches, rebind, lookUpInstance, ...same } = others;
   // Whoever stored it gave the goal only a step that it may have.
   return { ...same, goal: goalOf(goal), step: stepOf(stored), stepId: turn } as Work;
 }
@@ -105,6 +133,8 @@ function stepOf({ step: is, pollUntil: until = 0, ...stored }: StoredWork): Step
       return { is: stored.rebind ? 'rebind' : is, until, unheard: stored.unheardFetches };
     case 'unbind':
       return { is, cursor: stored.cursor };
+    case 'send':
+      return stored.lookUpInstance ? { is: 'lookUp', unanswered: stored.unansweredLookUps } : { is };
     default:
       return { is };
   }

@@ -10,8 +10,6 @@ import { toStored } from './write-format-1.ts';
 /** The record as one JSON attribute, beside the attributes that conditions, indexes and expiry need. */
 export function toItem(record: ResourceRecord, storedAs = record.broker): Item {
   const key = resourceKey(record);
-  const state = stateOf(record);
-  const open = isOpen(state);
   const overdue = overdueAt(record);
   const removable = removableAt(record);
   return {
@@ -21,10 +19,18 @@ export function toItem(record: ResourceRecord, storedAs = record.broker): Item {
     bodies: bodyList(bodiesOf(record)),
     dueShard: overdue === undefined ? undefined : dueShard(key),
     overdueAt: overdue,
-    openState: open ? state : record.review && 'review',
-    openSince: open ? (record.operation?.startedAt ?? 0) : record.review?.at,
+    ...openEntry(record),
     expiresAtSeconds: removable && Math.ceil(removable / 1000),
   };
+}
+
+/** The index is read up to a bound, so `unheard` is sorted by a negated time: those that have lapsed come last. */
+function openEntry(record: ResourceRecord): { openState?: string; openSince?: number } {
+  const { operation, review, unheardUntil } = record;
+  const state = stateOf(record);
+  if (isOpen(state)) return { openState: state, openSince: operation?.startedAt ?? 0 };
+  if (review) return { openState: 'review', openSince: review.at };
+  return unheardUntil === undefined ? {} : { openState: 'unheard', openSince: -unheardUntil };
 }
 
 export function fromItem(item: Item): ResourceRecord {

@@ -99,10 +99,15 @@ export class Store {
     return everyItem((cursor) => this.table.queryIndex({ index: 'due', partition: shard, upTo: now, cursor }));
   }
 
-  /** Through an index, oldest operation first. Under `review` is what has one and is in no open state. */
-  async *inState(state: OpenState | 'review'): AsyncGenerator<ResourceId & { since: number }> {
+  /** Through an index, oldest operation first. What is in no open state may be under `review` or `unheard`. */
+  async *inState(state: OpenState | 'review' | 'unheard'): AsyncGenerator<ResourceId & { since: number }> {
     for await (const item of everyItem((cursor) =>
-      this.table.queryIndex({ index: 'open', partition: state, cursor }),
+      this.table.queryIndex({
+        index: 'open',
+        partition: state,
+        upTo: state === 'unheard' ? -this.clock.now() : undefined,
+        cursor,
+      }),
     )) {
       const resource = resourceOfKey(item);
       if (resource) yield { ...resource, since: Number(item.openSince) };

@@ -14,6 +14,7 @@ import type { StoredOperation, StoredRecord, StoredWork } from './format-1.ts';
 export function toStored(record: ResourceRecord): StoredRecord {
   const { status, origin, location, deleteAskedFor, operation, earlier, work, call, ...others } = record;
   const { settlesAt, unfinishedJob, untrackedJob, timeline, ...same } = others;
+  const instance = record.bindingId === undefined;
   return {
     format: 1,
     ...same,
@@ -22,9 +23,9 @@ export function toStored(record: ResourceRecord): StoredRecord {
     place: location,
     deleteAsked: deleteAskedFor !== undefined || undefined,
     orphaned: deleteAskedFor === 'instance' || undefined,
-    operation: operation && storedOperation(operation),
-    earlier: earlier.map(storedOperation),
-    work: work && storedWork(work),
+    operation: operation && storedOperation(operation, instance),
+    earlier: earlier.map((each) => storedOperation(each, instance)),
+    work: work && storedWork(work, instance),
     call: call && storedMark(call),
     quietUntil: settlesAt,
     unfinished: unfinishedJob,
@@ -56,7 +57,7 @@ function originFields(
   return { adopted: is === 'adopted' || undefined, cleanedUp: is === 'cleanedUp' || undefined, older, ...fields };
 }
 
-function storedOperation(operation: Operation): StoredOperation {
+function storedOperation(operation: Operation, instance: boolean): StoredOperation {
   const { is, deprovisionId, precautions, told, ...same } = operation;
   return {
     // The format requires these two of an operation that has ended as well.
@@ -64,7 +65,7 @@ function storedOperation(operation: Operation): StoredOperation {
     retryUntil: operation.startedAt,
     ...same,
     parentId: deprovisionId,
-    lookFirst: precautions.includes('lookUp') || undefined,
+    [instance ? 'lookUpInstance' : 'lookFirst']: precautions.includes('lookUp') || undefined,
     adoptsInstance: precautions.includes('adoptInstance') || undefined,
     onlyOwn: precautions.includes('onlyOwn') || undefined,
     answerBy: 'answerBy' in told ? told.answerBy : undefined,
@@ -74,12 +75,14 @@ function storedOperation(operation: Operation): StoredOperation {
   };
 }
 
-function storedWork({ goal, step, stepId, ...same }: Work): StoredWork {
+function storedWork({ goal, step, stepId, ...same }: Work, instance: boolean): StoredWork {
+  const lookUpInstance = (instance && step.is === 'lookUp') || undefined;
   return {
     ...same,
     goal: goal === 'followUp' ? 'aftercare' : goal,
     turn: stepId,
-    step: step.is === 'rebind' ? 'fetch' : step.is,
+    step: step.is === 'rebind' ? 'fetch' : lookUpInstance ? 'send' : step.is,
+    lookUpInstance,
     ...stepFields(step),
   };
 }

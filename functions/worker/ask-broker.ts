@@ -60,8 +60,7 @@ export async function lookUp(step: CurrentStep): Decided {
 export async function fetchBeforeCreate(step: CurrentStep): Promise<LookedUp> {
   const { services, broker, record } = step;
   const [reading, generation] = await Promise.all([fetchResource(step), services.tableGeneration()]);
-  if (reading.kind !== 'unanswered' || reading.status === 404 || !mayGiveUpLookUp(record))
-    return { reading, generation };
+  if (reading.kind !== 'unanswered' || !mayGiveUpLookUp(record)) return { reading, generation };
   const { headers } = await openForwarded(services, record);
   const hangUpAt = services.clock.now() + readTimeoutMs(broker.policy);
   return { reading, generation, brokerIsUp: await services.catalogs.answers(broker, headers, hangUpAt) };
@@ -73,7 +72,7 @@ export async function checkMissing(step: CurrentStep, hangUpAt?: number): Promis
   const deleting = record.work.goal === 'delete' || record.work.goal === 'cleanUp';
   if (!deleting || !hasLasted(record, contextOf(services, record))) return {};
   const offering = (await services.catalogs.stored(broker))?.offerings.get(step.ids().service_id ?? '');
-  if (offering && !servesFetches(offering, record)) return {};
+  if (offering && !servesFetches(offering, record)) return { fetched: { kind: 'unclear' } };
   const { kind, status } = await read(
     step,
     'fetch',
@@ -101,10 +100,10 @@ async function fetchResource(step: CurrentStep): Promise<FetchReading> {
   return reading;
 }
 
-/** Every new instance's look-up gets a 404, and needs no check: it is sent whoever said that. */
-function check404For({ work, bindingId }: Working, action: 'poll' | 'fetch'): 'none' | 'json' | 'any' {
+/** Every new instance's look-up gets a 404, which is not worth a catalog each unless it looks like a router's. */
+function check404For({ work, bindingId }: Working, action: 'poll' | 'fetch'): 'text' | 'json' | 'any' {
   if (action === 'poll') return 'json';
-  return work.step.is === 'lookUp' && bindingId === undefined ? 'none' : 'any';
+  return work.step.is === 'lookUp' && bindingId === undefined ? 'text' : 'any';
 }
 
 function subjectOf({ bindingId, operation }: ResourceRecord): { binding: boolean; planId?: string } {

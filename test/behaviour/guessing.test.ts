@@ -5,3 +5,5 @@ import './guessing/restores.ts';
 import './guessing/success.ts';
 import './guessing/remembered-ids.ts';
 import './guessing/unheard.ts';
+
+import './guessing/races.ts';

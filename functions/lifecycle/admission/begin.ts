@@ -42,7 +42,9 @@ export function begin(previous: ResourceRecord | undefined, asked: NewOperation,
     earlier: (base.operation ? [forPolls(base.operation), ...base.earlier] : base.earlier).slice(0, EARLIER_OPERATIONS),
     forwarded: asked.forwarded,
     location: asked.location ?? base.location,
-    review: undefined,
+    unheardUntil: undefined,
+    // Its own next request says nothing of what the broker made for a platform that may not adopt.
+    review: previous?.review?.reason === 'notAdopter' && precautions.includes('onlyOwn') ? previous.review : undefined,
     expiresAt: undefined,
   };
   const requested = { event: 'requested', goal: kind, by: userId } as const;

@@ -48,7 +48,7 @@ export function admitPoll(
   if (operationId === undefined) return record && isKnown(record) ? { is: 'imported' } : { is: 'broker' };
 
   // As after a restore from a backup that is older than the operation. Another operation's success would be a lie.
-  const madeByGuard = record !== undefined && isKnown(record) && isOurs(record);
+  const madeByGuard = record !== undefined && isKnown(record) && isOurs(record) && record.creation !== undefined;
   if (isGuardOperationId(operationId) || madeByGuard) return { is: 'lost', record };
   return refusal ? { is: 'refusal', refusal } : { is: 'broker', record };
 }

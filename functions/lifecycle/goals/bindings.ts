@@ -69,11 +69,12 @@ export function stopWithDeprovision(
 
 /** Gives what a deprovision does instead of its call, if bindings hold it up. */
 export function waitForBindings(
-  record: Operating<'delete'>,
+  found: Operating<'delete'>,
   bindings: ResourceRecord[],
   context: Context,
 ): ResourceRecord | undefined {
   const { now, policy } = context;
+  const record = { ...found, bindingsLeft: true };
   const inTheWay = bindings.filter((binding) => holdsUp(binding, record, policy));
   const { id, startedAt } = record.operation;
   const wait = (): ResourceRecord => schedule(record, { is: 'send' }, now + pollDelayMs(now - startedAt, policy));

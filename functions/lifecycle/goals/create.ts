@@ -7,7 +7,7 @@ import type { Failure } from '../record/operation.ts';
 import { isReady, leftoverOf } from '../record/queries.ts';
 import type { Operating, ResourceRecord } from '../record/record.ts';
 import { platformTimedOut } from '../record/timing.ts';
-import { endOperation, fail, failAndLeak, failWith, reject, reviewIfUnheard } from './ending.ts';
+import { endOperation, fail, failAndLeak, failWith, noteUnheard, reject } from './ending.ts';
 import { followUp } from './follow-up.ts';
 import { failAfterPoll, failIfItLasts, keepPolling, pollAgain, startPolling, stillInDoubt } from './polling.ts';
 import type { ChangeRules, Rule } from './rules.ts';
@@ -62,7 +62,11 @@ export function succeed(record: Creating, status: number, reply: Sealed | undefi
   const unclaimed = !existed && platformTimedOut(record.operation, now);
   const ended = withOperation(endOperation(record, { state: 'succeeded', status }, now), { reply: undefined });
   // A broker that is sent a PUT for what it has may not give the credentials again.
-  const replies = reply ? { reply } : { reply: record.creation?.reply, updateReply: record.creation?.updateReply };
+  // The same request goes to it again only if the stored ones have expired.
+  const replies =
+    reply || fingerprint === record.creation?.fingerprint
+      ? { reply }
+      : { reply: record.creation?.reply, updateReply: record.creation?.updateReply };
   const ready: ResourceRecord = {
     ...(existed && !isReady(record) ? adopt(ended) : ended),
     status: { is: 'ready', unclaimedAt: unclaimed ? now : undefined },
@@ -72,7 +76,7 @@ export function succeed(record: Creating, status: number, reply: Sealed | undefi
     unfinishedJob: undefined,
     review: leftoverOf(record)?.doubled && status !== 200 ? { reason: 'mayBeTwo', at: now } : undefined,
   };
-  return followUp(reviewIfUnheard(ready, context), context);
+  return followUp(noteUnheard(ready, context), context);
 }
 
 /** A broker that remembers a deleted id answers 200 or 409, and holds nothing. Only a fetch can show otherwise. */
@@ -89,15 +93,16 @@ function unlessRemembered(rule: Rule<Creating, Verdict>): Rule<Creating, Verdict
 function succeedUnlessSuspect(record: Creating, verdict: Verdict, context: Context): ResourceRecord {
   const { status = 201, reply } = verdict;
   const { doubted } = record.operation;
-  if (status !== 200 || isReady(record)) return succeed(record, status, reply, context);
+  if (isReady(record)) return succeed(record, status, reply, context);
   // The instance was there before, and only an adopter may have that. Or this broker says 200 to what it has just made.
-  if (!doubted && takes(record, 'onlyOwn'))
+  if (status === 200 && !doubted && takes(record, 'onlyOwn'))
     return {
       ...reject(record, { reason: 'AlreadyExists' }, 409, context),
       review: { reason: 'notAdopter', at: context.now },
     };
   // The attempt in doubt made the binding, and some brokers give its credentials only once.
-  if (doubted && verdict.withoutPayload) return fail(addCause(record, CREDENTIALS_LOST), context);
+  if (doubted && verdict.withoutPayload && record.origin.is !== 'cleanedUp')
+    return fail(addCause(record, { ...CREDENTIALS_LOST, status }), context);
   return succeed(record, status, reply, context);
 }
 

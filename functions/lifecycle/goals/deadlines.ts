@@ -1,3 +1,4 @@
+import { mayCleanUp } from '../origin.ts';
 import type { Context } from '../record/context.ts';
 import { addCause } from '../record/edit.ts';
 import { isRunning, pollCauseOf } from '../record/queries.ts';
@@ -7,7 +8,7 @@ import { afterCall } from './calls.ts';
 import { isAsGoodAsHeld } from './create.ts';
 import { fail, failAndLeak } from './ending.ts';
 import { markLeaked } from './follow-up.ts';
-import { failUnclaimed, takeUpDelete } from './unheard.ts';
+import { failUnclaimed, keepAfterAll, takeUpDelete } from './unheard.ts';
 
 /** What the passing of time alone does to a record. Gives the same record if nothing. */
 export function expire(record: ResourceRecord, context: Context): ResourceRecord {
@@ -22,6 +23,7 @@ export function expire(record: ResourceRecord, context: Context): ResourceRecord
   if (work.step.is === 'awaitPoll') return now < work.dueAt ? record : takeUpDelete(record, context);
   if (work.step.is === 'awaitDelete') return now < work.dueAt ? record : markLeaked(record, 'CleanDeadline', now);
   if (now < (deadlineOf(record) ?? Number.POSITIVE_INFINITY)) return record;
+  if (record.status.is === 'unwanted' && !mayCleanUp(record)) return keepAfterAll(record, context);
   return isRunning(record) ? failAtDeadline(record, context) : markLeaked(record, 'CleanDeadline', now);
 }
 

@@ -4,7 +4,7 @@ import { schedule } from '../record/edit.ts';
 import { leftoverOf } from '../record/queries.ts';
 import type { Operating, ResourceRecord } from '../record/record.ts';
 import { stopWithDeprovision, waitForBindings } from './bindings.ts';
-import { endOperation, fail } from './ending.ts';
+import { endOperation, fail, noteUnheard } from './ending.ts';
 import { followUp, markLeaked } from './follow-up.ts';
 import { type Gone, isFinal, mayStillBeCreating, onceItLasts, withNoJob } from './gone.ts';
 import { failAfterPoll, keepPolling, pollAgain, startPolling, stillInDoubt, withPollingTimeBack } from './polling.ts';
@@ -60,7 +60,7 @@ function succeed(record: Deleting, gone: Gone, context: Context): ResourceRecord
   // If there may be two bindings, the clean-up sends one more DELETE and then lists the id.
   const leftover = isFinal(record, context) && !leftoverOf(record)?.doubled ? undefined : leftoverOf(record);
   const ended = endOperation(afterDeleted(record), { state: 'succeeded', status }, context.now);
-  return followUp({ ...ended, status: { is: 'deleted', leftover } }, context);
+  return followUp(noteUnheard({ ...ended, status: { is: 'deleted', leftover } }, context), context);
 }
 
 /** A broker that refuses to hear of a deleted instance's bindings has none. */

@@ -29,18 +29,20 @@ export function endWithFailure(record: Running, failure: Failure, now: number): 
   return denied ? ended : addEvidence(ended, 'platformChangedIt');
 }
 
-/** An end that the platform must hear of, after a 202, comes up for review unless it polls within `retryFor`. */
-export function reviewIfUnheard(record: ResourceRecord, { now, policy }: Context): ResourceRecord {
-  const { operation } = record;
-  if (!operation || !isOwedOutcome(operation) || record.review) return record;
+/** After a 202 the platform has `retryFor` to poll the end. If it doesn't, two ends matter enough to come up for review. */
+export function noteUnheard(ended: ResourceRecord, { now, policy }: Context): ResourceRecord {
+  const { operation } = ended;
+  if (!operation || !isOwedOutcome(operation)) return ended;
   const at = now + policy.retryForMs;
+  const record = { ...ended, unheardUntil: at };
+  if (record.review) return record;
   if (deleteFailed(record)) return { ...record, review: { reason: 'deleteUnheard', at } };
   const created = operation.kind === 'create' && hasSucceeded(operation);
   return created ? { ...record, review: { reason: 'createUnheard', at } } : record;
 }
 
 export function failWith(record: Running, failure: Failure, context: Context): ResourceRecord {
-  const next = followUp(reviewIfUnheard(endWithFailure(record, failure, context.now), context), context);
+  const next = followUp(noteUnheard(endWithFailure(record, failure, context.now), context), context);
   // A clean-up between two attempts goes on where it is, or a DELETE that the broker is running would be sent again.
   return record.work?.goal === 'cleanUp' && next.work?.goal === 'cleanUp' ? { ...next, work: record.work } : next;
 }

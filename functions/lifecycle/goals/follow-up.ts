@@ -6,8 +6,6 @@ import { deleteFailed, leakOf, leftoverOf, outcomeOf } from '../record/queries.t
 import type { Leak, ResourceRecord, Status } from '../record/record.ts';
 import { backoffMs } from '../record/timing.ts';
 
-const BY_BINDINGS: Reason[] = ['BindingsLeft', 'UnbindFailed'];
-
 type FollowUp = (record: ResourceRecord, context: Context) => ResourceRecord;
 
 /** What remains to do once an operation has ended, by the status that it left. */
@@ -42,10 +40,7 @@ function awaitPlatform(record: ResourceRecord, { now, policy }: Context): Resour
 /** Cloud Foundry's orphan mitigation takes a 202 for the end, and never polls. What has bindings is no such orphan. */
 export function mayTakeUpDelete(record: ResourceRecord): boolean {
   const { operation, bindingsLeft } = record;
-  const heldUp = [operation?.firstCause, operation?.lastCause].some(
-    (cause) => cause && BY_BINDINGS.includes(cause.reason),
-  );
-  return deleteFailed(record) && operation?.told.is === 'accepted' && isOurs(record) && !bindingsLeft && !heldUp;
+  return deleteFailed(record) && operation?.told.is === 'accepted' && isOurs(record) && !bindingsLeft;
 }
 
 function cleanUpFailedCreate(record: ResourceRecord, context: Context): ResourceRecord {

@@ -49,12 +49,12 @@ export function onceItLasts<R extends Calling>(
       const settledAt = missingSince + policy.settleForMs;
       return repeatStep(noted, polling ? Math.min(nextPollAt(record, answer, context), settledAt) : settledAt);
     }
-    if (answer.fetched?.kind === 'unanswered')
+    if (!answer.fetched || answer.fetched.kind === 'unanswered')
       return repeatStep(
         noted,
         polling ? nextPollAt(record, answer, context) : now + backoffMs(record.work.calls, context),
       );
-    if (answer.fetched?.status !== 200) return afterGone(record, 'absent', context);
+    if (answer.fetched.status !== 200) return afterGone(record, 'absent', context);
     const cause = { ...causeOf('Missing', answer), detail: 'a fetch still finds the resource' };
     return stillThere(addCause(withProgress(record, { missingSince: undefined }), cause), answer, context);
   };

@@ -1,5 +1,5 @@
 import type { FetchKind } from '../../osb/reading.ts';
-import { addEvidence, adopt, afterFoundAbsent } from '../origin.ts';
+import { addEvidence, adopt, afterFoundAbsent, mayBeOlder } from '../origin.ts';
 import { causeOf } from '../record/cause.ts';
 import type { Context, FetchReading } from '../record/context.ts';
 import { addCause, addEvent, schedule, withOperation, withRunning } from '../record/edit.ts';
@@ -27,7 +27,9 @@ const UNANSWERED_LOOK_UPS = 3;
 export const LOOK_UPS: Record<FetchKind, Rule<Creating, LookedUp>> = {
   found: noteOlder,
   served: noteOlder,
-  absent: (record, { generation }, context) => sendNow(done(afterFoundAbsent(record, generation)), {}, context),
+  absent: (record, { generation }, context) =>
+    // An instance's 404 is not checked. If it was a router's, the PUT gets one too, and the look-up is made again.
+    sendNow(record.bindingId === undefined ? record : done(afterFoundAbsent(record, generation)), {}, context),
   // Many brokers answer 500 for an id that they lack. A binding stays under the presumption that it is older.
   unclear: (record, looked, context) => (looked.reading.status === 200 ? noteOlder : sendNow)(record, looked, context),
   unanswered: tryAgain,
@@ -57,8 +59,8 @@ function noteOlder(record: Creating, { reading }: LookedUp, context: Context): R
 
 /** Nothing is sent, and it counts as an attempt that was not applied. */
 function tryAgain(record: Creating, { reading, brokerIsUp }: LookedUp, context: Context): ResourceRecord {
-  // A 404 may be a router's that has lost the broker. Then the PUT gets one too, and the look-up is made again.
-  if (reading.status === 404) return sendNow(record, {}, context);
+  // A broker whose catalog fails must still get its binds. They stay under the presumption that they are older.
+  if (reading.status === 404 && mayBeOlder(record)) return sendNow(record, {}, context);
   if (brokerIsUp) return sendNow(addEvidence(done(record), 'lookUpUnclear'), {}, context);
   const { work, operation } = record;
   const unanswered = (work.step.is === 'lookUp' ? (work.step.unanswered ?? 0) : 0) + 1;

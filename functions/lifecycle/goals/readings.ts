@@ -1,5 +1,5 @@
 import type { PollKind } from '../../osb/reading.ts';
-import { isOurs, mayBeOlder } from '../origin.ts';
+import { addEvidence, isOurs, mayBeOlder } from '../origin.ts';
 import type { Context, FetchReading, PollReading } from '../record/context.ts';
 import { addEvent } from '../record/edit.ts';
 import { isOperating, isReady, isRunning } from '../record/queries.ts';
@@ -65,7 +65,9 @@ export function afterAsk(record: ResourceRecord, { poll, fetch }: Inquiry, conte
     const found = addEvent(record, { event: 'asked', goal, cause: { reason: 'Found' } }, context.now);
     return succeed(found, 201, fetch.reply, context);
   }
-  if (about === 'rememberedId' && isRunning(record)) return fail(record, context);
+  // What the fetch shows on another plan, or without a payload, may be someone else's.
+  if (about === 'rememberedId' && isRunning(record))
+    return fail(fetch?.status === 200 ? addEvidence(record, 'brokerShowedIt') : record, context);
   const nothingRuns = poll !== undefined && poll.kind !== 'unclear';
   const asked = nothingRuns ? { ...record, unfinishedJob: undefined } : record;
   return rulesFor(asked).verdicts.inDoubt(asked, { kind: 'inDoubt' }, context);

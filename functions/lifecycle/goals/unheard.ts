@@ -12,11 +12,14 @@ export function noteUse(record: ResourceRecord, context: Context): ResourceRecor
   const { operation, review, status } = record;
   const unpolledDelete = operation?.kind === 'delete' && operation.told.is === 'accepted' && !hasSucceeded(operation);
   const unheard = review?.reason === 'createUnheard' || review?.reason === 'deleteUnheard';
-  if (!isUnclaimed(record) && !unpolledDelete && !unheard) return record;
+  if (!isUnclaimed(record) && !unpolledDelete && !unheard && record.unheardUntil === undefined) return record;
 
   const told = unpolledDelete ? noteTold(record, 'attending') : record;
-  const heard = { ...told, review: unheard ? undefined : review };
+  const heard = { ...told, unheardUntil: undefined, review: unheard ? undefined : review };
   if (status.is === 'unwanted') return callOff(heard, context);
+  // It was listed as leaked only because the delete that was taken up did not succeed either.
+  if (unpolledDelete && status.is === 'leaked' && status.leak.reason === 'CleanDeadline' && !record.deleteAskedFor)
+    return callOff({ ...heard, status: { is: 'unwanted', leftover: status.leftover } }, context);
   if (status.is !== 'ready') return heard;
   const claimed = isUnclaimed(record) ? addEvent(heard, { event: 'claimed' }, context.now) : heard;
   const ready: ResourceRecord = { ...claimed, status: { is: 'ready' } };
@@ -39,7 +42,7 @@ export function takeUpDelete(record: ResourceRecord, context: Context): Resource
 /** A DELETE that the broker may have is seen through. The gate lets no further one out, and `keepAfterAll` follows. */
 function callOff(record: ResourceRecord, context: Context): ResourceRecord {
   const noted = addEvent(record, { event: 'calledOff' }, context.now);
-  const atBroker = record.call !== undefined || record.work?.step.is !== 'send';
+  const atBroker = record.call !== undefined || (record.work !== undefined && record.work.step.is !== 'send');
   return atBroker ? noted : keepAfterAll(noted, context);
 }
 

@@ -4,7 +4,7 @@ import type { Context, Verdict } from '../record/context.ts';
 import { addEvent, withOperation } from '../record/edit.ts';
 import { isReady } from '../record/queries.ts';
 import type { Operating, ResourceRecord } from '../record/record.ts';
-import { endOperation, fail } from './ending.ts';
+import { endOperation, fail, noteUnheard } from './ending.ts';
 import { followUp } from './follow-up.ts';
 import { failAfterPoll, failIfItLasts, keepPolling, pollAgain, startPolling, stillInDoubt } from './polling.ts';
 import type { ChangeRules } from './rules.ts';
@@ -44,7 +44,7 @@ function succeed(record: Updating, reply: Sealed | undefined, context: Context):
     : addEvent(adopt(ended), { event: 'adopted' }, now);
   const serviceId = record.serviceId ?? operation.serviceId;
   const planId = operation.newPlanId ?? record.planId ?? operation.planId;
-  return followUp({ ...ready, serviceId, planId, unfinishedJob: undefined }, context);
+  return followUp(noteUnheard({ ...ready, serviceId, planId, unfinishedJob: undefined }, context), context);
 }
 
 function failUnlessResent(record: Updating, verdict: Verdict, context: Context): ResourceRecord {

@@ -2,6 +2,7 @@ import type { Location } from '../../osb/location.ts';
 import type { ResourceId } from '../../osb/terms.ts';
 import { sameSpelling } from '../admission/access.ts';
 import { blank } from '../admission/begin.ts';
+import { hasCallInFlight } from '../goals/bindings.ts';
 import { fail } from '../goals/ending.ts';
 import { noteUse } from '../goals/unheard.ts';
 import { addEvidence, adopt, withAllBindings } from '../origin.ts';
@@ -18,6 +19,7 @@ import {
   stateOf,
 } from '../record/queries.ts';
 import type { ResourceRecord } from '../record/record.ts';
+import { pollingUntil } from '../record/timing.ts';
 import type { Decision, Signature } from './decision.ts';
 
 export interface Import {
@@ -85,6 +87,9 @@ function adoptAnew(record: ResourceRecord | undefined, found: Import): ResourceR
 function adoptOver(record: ResourceRecord, found: Import, context: Context): ResourceRecord {
   const { serviceId = record.serviceId, planId = record.planId, location = record.location } = found;
   if (!isRunning(record)) return adoptAnew(record, { ...found, serviceId, planId, location });
+  // A delete that the broker already has can't be called off, as when the inventory was made just before it.
+  if (record.operation.kind === 'delete' && (hasCallInFlight(record, context.now) || pollingUntil(record)))
+    return record;
   const adopted = { ...adopt(record, found.bindingsKnown), deleteAskedFor: undefined };
   // A create goes on as a PUT for an adopted resource. Its platform may be polling it, and would act on a failure.
   if (adopted.work?.goal === 'create' && adopted.work.step.is !== 'hold') return adopted;

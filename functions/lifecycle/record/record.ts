@@ -21,7 +21,7 @@ export interface ResourceRecord extends ResourceId {
   creation?: Creation;
   /** The platform has no more use for it, since it asked to delete this resource or, for a binding, its instance. */
   deleteAskedFor?: 'resource' | 'instance';
-  /** It had bindings when its deprovision was last sent. */
+  /** It had bindings when its deprovision was last sent or held back. */
   bindingsLeft?: boolean;
 
   // What platforms asked for.
@@ -32,6 +32,8 @@ export interface ResourceRecord extends ResourceId {
   forwarded?: Sealed;
   /** A DELETE came for an unknown id, and may have passed its own PUT on the way. PUTs are refused until then. */
   overtakenUntil?: number;
+  /** Its operation ended after a 202, and until then the platform may still poll for that. */
+  unheardUntil?: number;
   review?: Review;
 
   // What the guard is doing.
