@@ -30,7 +30,7 @@ const CLEAN_UP_PATHS = {
   /** A binding's instance is deleted. Begun in `goals/bindings.ts`. */
   instanceDeleted: (record) => record.deleteAskedFor === 'instance',
   /** The owner's DELETE failed or was abandoned, or a create in doubt may land after it. Begun in `goals/follow-up.ts`. */
-  platformAskedEarlier: (record) => record.deleteAskedFor === 'resource',
+  platformAskedEarlier: (record) => record.deleteAskedFor === 'resource' && isCallersToDelete(record),
   /** The owner's DELETE of what is ours failed after a 202 that it never polled. Begun in `goals/unheard.ts`. */
   unpolledDelete: (record) =>
     record.status.is === 'unwanted' && isOurs(record) && record.operation?.told.is === 'accepted',

@@ -1,5 +1,5 @@
 import { startCleanUp } from '../goals/follow-up.ts';
-import { mayBeOlder, mayCleanUp, takes } from '../origin.ts';
+import { mayCleanUp } from '../origin.ts';
 import type { Context } from '../record/context.ts';
 import { assignExecution, repeatStep, replaceExecution, startWork, withRunning } from '../record/edit.ts';
 import { isAbandoned, running } from '../record/queries.ts';
@@ -24,8 +24,7 @@ export function retry(record: ResourceRecord, signature: Signature, context: Con
   if (work && !retryDeletes(record))
     return replaceExecution(call ? record : repeatStep({ ...record, work }, now), event, now);
 
-  // An abandoned resource takes anyone's DELETE for an answer, also from a platform that may not delete an older one.
-  if (!mayCleanUp(record) || (mayBeOlder(record) && takes(record, 'onlyOwn'))) return MAY_BE_OLDER;
+  if (!mayCleanUp(record)) return MAY_BE_OLDER;
   if (step !== 'hold') return startCleanUp(assignExecution(record, { machine: 'delete' }, event, now), now, context);
   const renewed = withRunning(record, {
     retryUntil: Math.max(now + policy.retryForMs, running(record)?.retryUntil ?? 0),

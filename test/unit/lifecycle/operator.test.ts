@@ -177,6 +177,11 @@ describe('retry', () => {
   });
 });
 
+it("a non-adopter's delete that runs out of time before its first call opens no way to delete what may be older", () => {
+  const life = new Life().ask('create', { onlyOwn: true }).call('silent', 200).ask('delete', { onlyOwn: true });
+  expect(life.wait(DAY).apply(expire).record).toMatchObject({ standing: 'leaked', work: undefined });
+});
+
 describe('abandon', () => {
   it('only stops an update, or a PUT for an imported instance', () => {
     for (const life of [ready().ask('update'), new Life().import().ask('create')]) {
