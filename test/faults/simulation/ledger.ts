@@ -1,5 +1,6 @@
 import type { BrokerCall } from '../../../functions/broker/broker-client.ts';
 import type { Exchange } from '../../../functions/osb/exchange.ts';
+import type { Job } from './world/jobs.ts';
 
 // What happened outside the guard. A key is `instance` or `instance/binding`.
 
@@ -51,6 +52,10 @@ export interface Call {
   /** What the broker made of it, and what the guard got back. */
   status?: number;
   exchange?: Exchange;
+  /** The status arrived, and the body did not. */
+  garbled?: boolean;
+  /** The job that its 202 was for. */
+  job?: Job;
   /** When an update took effect. */
   appliedAt?: number;
 }

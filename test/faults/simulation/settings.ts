@@ -48,7 +48,7 @@ export function pickSettings(seed: number, random: Random): Settings {
     callTimeoutMs: random.pick([5000, 25_000, 90_000]),
     backoff: { minMs: random.pick([500, 4000, 10_000]), maxMs: random.pick([40_000, 90_000]) },
     retryForMs,
-    patientRetryForMs: retryForMs,
+    patientRetryForMs: retryForMs * random.pick([1, 3]),
     errorAttempts: random.pick([3, 3, 1, 50]),
     poll: { minMs: random.pick([1000, 8000, 15_000]), maxMs: 60_000 },
     pollForMs: random.pick([60_000, 400_000]),
@@ -71,6 +71,8 @@ export function pickSettings(seed: number, random: Random): Settings {
     // Nothing could find or stop the create of a broker that has both habits, once its 202 is lost.
     needsOperation: deleteOfRunning !== 'misses' && random.chance(0.3),
     retrievable,
+    refusesFetches: !retrievable && random.chance(0.5),
+    maximumPollingMs: random.pick([undefined, undefined, undefined, 20_000, 120_000]),
     absent: random.pick([410, 410, 404]),
     cascades: random.chance(0.5),
     jobFailureRate: random.pick([0, 0.1, 0.3]),
@@ -89,10 +91,15 @@ export function pickSettings(seed: number, random: Random): Settings {
   const first = random.between(0, PROFILES.length - 1);
   const second = (first + random.between(1, PROFILES.length - 1)) % PROFILES.length;
   const rate = random.pick([0, 0.002, 0.01, 0.03]);
+  const withKinds = random.chance(0.5);
+  const platformAt = (index: number): Settings['platforms'][number] => {
+    const profile = PROFILES[index] as Profile;
+    return { ...profile, kind: withKinds ? profile.kind : undefined, adopter: index === first };
+  };
   return {
     policy,
     traits,
-    platforms: [first, second].map((index) => ({ ...(PROFILES[index] as Profile), adopter: index === first })),
+    platforms: [first, second].map(platformAt),
     faults: Object.fromEntries(random.some(FAULTS, 0.6).map((fault) => [fault, rate])),
     mishaps: random.some(MISHAPS, 0.4),
     mishapRate: random.pick([0.05, 0.2, 0.4, 0.6]),
@@ -118,8 +125,9 @@ export function configOf(
 ): Config {
   const adopters = platforms.filter(({ adopter }) => adopter).map(({ name }) => name);
   return {
-    platforms: platforms.map(({ name, answerWithinMs }) => ({
+    platforms: platforms.map(({ name, kind, answerWithinMs }) => ({
       name,
+      kind,
       credentials: [{ username: { literal: name }, password: { literal: SECRET } }],
       brokers: names.map(({ name }) => name),
       answerWithinMs,

@@ -1,6 +1,7 @@
 import { instanceOf, isBinding, type Request } from '../ledger.ts';
 import type { Checker } from './checker.ts';
 import { dialectFault } from './dialect.ts';
+import { acceptedFault } from './no-worse.ts';
 import { causeFault, credentialsFault, successFault } from './truth.ts';
 
 /** Holds one answer to the promises, and notes what its platform now knows. */
@@ -19,6 +20,8 @@ export function judgeAnswer(checker: Checker, request: Request, headers: Headers
   const waitMs = settings.platforms.find(({ name }) => name === request.platform)?.answerWithinMs ?? 0;
   if (!request.troubled && time.now > request.startedAt + waitMs + settings.skewMs + 2000)
     checker.violate('An end', key, `${id} was answered after answerWithin`);
+  const needless = status === 202 && acceptedFault(checker, request);
+  if (needless) checker.violate('No worse', key, `the answer to ${id} ${needless}`);
 
   if (about && body?.state === 'failed') {
     if (!checker.toldFailedAt.has(polled)) checker.toldFailedAt.set(polled, time.now);

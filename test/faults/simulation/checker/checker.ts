@@ -6,12 +6,13 @@ import { deadlineOf } from './an-end.ts';
 import { judgeAnswer } from './answers.ts';
 import { deletesOf, warrantFor } from './no-harm.ts';
 import { isFalseLeak, leakFaults } from './no-leak.ts';
+import { attemptFault } from './no-worse.ts';
 import { isDouble, repeatFault } from './once.ts';
 import { givesAway } from './secrecy.ts';
-import { TableWatch } from './table-watch.ts';
+import { type Observed, TableWatch } from './table-watch.ts';
 
 export interface Violation {
-  promise: 'Once' | 'No leak' | 'No harm' | 'An end' | 'Truth' | 'One dialect' | 'Secrecy';
+  promise: 'Once' | 'No leak' | 'No harm' | 'An end' | 'Truth' | 'One dialect' | 'Secrecy' | 'No worse';
   instance: string;
   text: string;
 }
@@ -50,11 +51,13 @@ export class Checker {
   called(call: Call): void {
     const fault = repeatFault(this, call);
     if (fault) this.violate('Once', call.key, `${call.method} ${call.key} ${fault}`);
+    const late = attemptFault(this, call);
+    if (late) this.violate('No worse', call.key, `${call.method} ${call.key} ${late}`);
   }
 
-  made(thing: Thing): void {
+  made(thing: Thing, call: Call): void {
     this.sim.trace(thing.key, 'broker', () => `makes ${thing.key} #${thing.serial}`);
-    if (isDouble(this, thing)) this.violate('Once', thing.key, `the broker made a second ${thing.key}`);
+    if (isDouble(this, call)) this.violate('Once', thing.key, `the broker made a second ${thing.key}`);
   }
 
   deleting(thing: Thing, call: Call): Thing['removedBy'] {
@@ -117,7 +120,7 @@ export class Checker {
 
   /** Once the faults have stopped and all work has had its time. */
   async finish(): Promise<void> {
-    for (const key of this.table.working) this.violate('An end', key, `work on ${key} never ended`);
+    for (const key of this.table.working.values()) this.violate('An end', key, `work on ${key} never ended`);
     for (const { id, key, outcome } of this.table.operations.values())
       if (!outcome) this.violate('An end', key, `operation ${id} never ended`);
     const listed = new Set<string>();
@@ -133,6 +136,23 @@ export class Checker {
 
   workerTroubled(key: string): boolean {
     return this.troubledWorkers.has(instanceOf(key));
+  }
+
+  /** Whether its platform's `kind` says that it retries for days by itself. */
+  isPatient(request: Request | undefined): boolean {
+    return this.sim.settings.platforms.some(({ name, kind }) => name === request?.platform && kind !== undefined);
+  }
+
+  /** Whether a request other than `apartFrom` got a 202 for it. One that met a fault may have stored a 202 and not given it. */
+  mayHaveAccepted(operation: Observed | undefined, apartFrom?: Request): boolean {
+    if (!operation) return false;
+    const { id, key, kind, startedAt } = operation;
+    const metFault = (request: Request): boolean =>
+      request.endedAt === undefined ? this.troubledUntil(key) >= request.startedAt : request.troubled === true;
+    return this.sim.ledger
+      .of(key)
+      .requests.filter((request) => request.kind === kind && (request.endedAt ?? startedAt) >= startedAt)
+      .some((request) => metFault(request) || (request !== apartFrom && request.body?.operation === id));
   }
 
   wasDeprovisioned(instance: string): boolean {

@@ -6,7 +6,7 @@ const STATUSES: Record<Request['kind'], number[]> = {
   delete: [200, 202, 400, 403, 410, 422, 502, 503, 504],
   poll: [200],
   // A fetch passes through with the broker's status.
-  fetch: [200, 403, 404, 422, 429, 500, 502, 503, 504],
+  fetch: [200, 400, 403, 404, 422, 429, 500, 502, 503, 504],
 };
 
 /** One dialect: what is wrong with an answer, if anything. */

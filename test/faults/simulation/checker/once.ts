@@ -1,4 +1,4 @@
-import type { Call, Thing } from '../ledger.ts';
+import { type Call, isBinding, statusOf } from '../ledger.ts';
 import type { Checker } from './checker.ts';
 import { deletesOf } from './no-harm.ts';
 
@@ -11,14 +11,36 @@ export function repeatFault(checker: Checker, call: Call): string | undefined {
   return call.method === 'PATCH' ? repeatedUpdate(checker, call) : repeatedDelete(checker, call);
 }
 
-export function isDouble(checker: Checker, thing: Thing): boolean {
-  return checker.sim.ledger.present(thing.key).length > 1;
+/** Whether this PUT has just made a second copy. No leak checks that a second binding ends up on the list of leaks. */
+export function isDouble(checker: Checker, call: Call): boolean {
+  if (checker.sim.ledger.present(call.key).length < 2) return false;
+  return putsSinceBound(checker, call) ? checker.excuse('a second binding by the repeated PUT', false) : true;
 }
 
+/** If the broker has finished this request's asynchronous bind, and nothing has deleted that since: the PUTs after it. */
+function putsSinceBound({ sim }: Checker, call: Call): Call[] | undefined {
+  const calls = sim.ledger.of(call.key).calls.filter((other) => other !== call);
+  const bound = calls.findLastIndex(
+    ({ method, request, job }) => method === 'PUT' && request === call.request && job?.state === 'succeeded',
+  );
+  const since = calls.slice(bound + 1);
+  return isBinding(call.key) && bound >= 0 && since.every(({ method }) => method === 'PUT') ? since : undefined;
+}
+
+/** Any other answer may come from a broker that has acted on the call. */
+const wasTurnedAway = (call: Call): boolean =>
+  call.exchange?.kind === 'unsent' || [401, 404, 422, 429].includes(statusOf(call) ?? 0);
+
 function repeatedCreate(checker: Checker, call: Call): string | undefined {
-  const { ledger } = checker.sim;
+  const { ledger, settings } = checker.sim;
+  // Under `resend` the broker takes any PUT twice.
+  const resend = settings.policy.onDoubt === 'resend';
+  const repeats = resend || ledger.predates(call.request) ? undefined : putsSinceBound(checker, call);
+  const mayBeOld = ledger.present(call.key).some((thing) => ledger.isOlder(thing));
+  if (repeats && !mayBeOld && !repeats.every(wasTurnedAway)) return 'is a second repeat for the credentials';
   const made = ledger.present(call.key).find((thing) => !ledger.isOlder(thing) && thing.inUse);
   if (!made || deletesOf(checker, made, call.sentAt).length > 0) return undefined;
+  if (resend && call.tag !== made.tag) return checker.excuse('a different PUT under resend', undefined);
   return `came though its platform already has #${made.serial}`;
 }
 
@@ -27,8 +49,16 @@ function repeatedUpdate(checker: Checker, call: Call): string | undefined {
   const { calls, requests } = ledger.of(call.key);
   const applied = calls.findLast(({ tag, appliedAt }) => tag === call.tag && appliedAt !== undefined);
   if (!applied?.appliedAt || ledger.predates(applied.request)) return undefined;
-  if (applied.request === call.request)
-    return settings.policy.onDoubt === 'resend' ? undefined : 'repeats an update that was applied';
+  if (applied.request === call.request) {
+    if (settings.policy.onDoubt === 'resend') return undefined;
+    // Such a platform sends an update again after a 5xx or silence, and after a 202 the guard does so in its place.
+    const standsIn =
+      checker.isPatient(call.request) && checker.mayHaveAccepted(checker.table.operationOf(call.request));
+    const heard = (statusOf(applied) ?? 500) < 300 && !applied.garbled;
+    if (standsIn && (!heard || checker.workerTroubled(call.key)))
+      return checker.excuse('an update in doubt sent again for a patient platform', undefined);
+    return 'repeats an update that was applied';
+  }
   if (applied.request?.identity !== call.request?.identity) return undefined;
   // A copy is a new update if the first one failed, is no longer the latest, or is past `replayWindow`.
   const first = checker.table.operationOf(applied.request);

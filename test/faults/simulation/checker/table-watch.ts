@@ -14,6 +14,8 @@ export interface Observed {
   startedAt: number;
   /** The resource was on the list of leaks when it began. */
   ofLeak: boolean;
+  /** Absent also if the guard could not get the catalog. */
+  maximumPollingMs?: number;
   endedAt?: number;
   /** `lost`: it was running when the table was restored from a copy without it. */
   outcome?: 'succeeded' | 'rejected' | 'failed' | 'lost';
@@ -23,8 +25,8 @@ export interface Observed {
 export class TableWatch {
   readonly operations = new Map<string, Observed>();
   readonly records = new Map<string, StoredRecord>();
-  /** The keys whose records have a next step. */
-  readonly working = new Set<string>();
+  /** The keys whose records have a next step, by the broker's name and the key. */
+  readonly working = new Map<string, string>();
   private readonly begun = new Map<Request | undefined, Observed>();
 
   constructor(private readonly sim: Simulation) {}
@@ -83,16 +85,24 @@ export class TableWatch {
   private keep(record: StoredRecord): void {
     const key = keyOf(record);
     this.records.set(key, record);
-    if (record.work) this.working.add(key);
-    else this.working.delete(key);
+    if (record.work) this.working.set(`${record.broker} ${key}`, key);
+    else this.working.delete(`${record.broker} ${key}`);
   }
 
-  private observe(key: string, { id, kind, userId, outcome }: StoredOperation): Observed[] {
+  private observe(key: string, { id, kind, userId, outcome, maximumPollingMs }: StoredOperation): Observed[] {
     const { time, ledger } = this.sim;
     let observed = this.operations.get(id);
     if (!observed) {
       const ofLeak = this.records.get(key)?.standing === 'leaked';
-      observed = { id, key, kind, request: ledger.requests.get(userId ?? ''), startedAt: time.now, ofLeak };
+      observed = {
+        id,
+        key,
+        kind,
+        request: ledger.requests.get(userId ?? ''),
+        startedAt: time.now,
+        ofLeak,
+        maximumPollingMs,
+      };
       this.operations.set(id, observed);
       if (observed.request?.key === key) this.begun.set(observed.request, observed);
     }

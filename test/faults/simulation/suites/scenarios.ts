@@ -84,7 +84,7 @@ test("an unknown id's update that was answered 500 is not taken for its silent d
   await scenario({ traits: { async: 'required' } }, async (sim, platform) => {
     sim.ledger.add('i', 'old', undefined);
     Object.assign(sim.script, { mishaps: { PATCH: ['errorAfter'], DELETE: ['gatewayDrops'] }, jobsMs: [100_000] });
-    expect(await platform.pursue(update('i', 'changed'))).toBe('failed');
+    expect((await platform.send(update('i', 'changed'))).status).toBe(502);
     await platform.pursue(remove('i'));
     expect(sim.ledger.of('i').calls.filter(({ method }) => method === 'DELETE').length).toBeGreaterThan(1);
   });
@@ -108,7 +108,7 @@ test('the job of an update that was answered 500 is not taken for the next, sile
   await scenario({ traits: { async: 'required' } }, async (sim, platform) => {
     await platform.pursue(create('i'));
     Object.assign(sim.script, { mishaps: { PATCH: ['errorAfter', 'gatewayDrops'] }, jobsMs: [120_000] });
-    expect(await platform.pursue(update('i', 'first'))).toBe('failed');
+    expect((await platform.send(update('i', 'first'))).status).toBe(502);
     expect(await platform.pursue(update('i', 'second'))).toBe('failed');
   });
 });

@@ -33,7 +33,9 @@ test(`seeds 1 to ${SHORT_SEEDS} keep the promises, and reach the hard paths`, { 
       ),
       ...['retry', 'abandon', 'resolve', 'import', 'pause'].map((action) => `operator ${action}`),
       ...['restore', 'renameStoredAs', 'rename', 'secondName'].map((upheaval) => `operator ${upheaval}`),
-      ...['showsOldJob', 'remembers', 'ownJobs', 'undeletable', 'credentialsOnce'].map((habit) => `habit ${habit}`),
+      ...['showsOldJob', 'remembers', 'ownJobs', 'undeletable', 'credentialsOnce', 'refusesFetches'].map(
+        (habit) => `habit ${habit}`,
+      ),
     ]),
   );
 });

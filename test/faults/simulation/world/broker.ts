@@ -24,9 +24,10 @@ export class Broker {
   }
 
   catalog(): Said {
-    const { retrievable } = this.traits;
+    const { retrievable, maximumPollingMs } = this.traits;
+    const plan = { id: PLAN, maximum_polling_duration: maximumPollingMs && maximumPollingMs / 1000 };
     const fetches = { instances_retrievable: retrievable, bindings_retrievable: retrievable };
-    return { status: 200, body: { services: [{ id: SERVICE, ...fetches, plans: [{ id: PLAN }] }] } };
+    return { status: 200, body: { services: [{ id: SERVICE, ...fetches, plans: [plan] }] } };
   }
 
   /** Each error has a text of its own, by which the checker finds it in a description. */
@@ -71,7 +72,7 @@ export class Broker {
       return this.traits.remembers === 200 ? { status: 200, body: {} } : this.error(409);
     }
     const thing = ledger.add(key, call.tag, call.request);
-    this.sim.checker.made(thing);
+    this.sim.checker.made(thing, call);
     return this.work(
       call,
       () => ({ status: 201, body: this.describe(thing) }),
@@ -87,7 +88,7 @@ export class Broker {
     const older = this.sim.ledger.isOlder(existing);
     if (older && showsOldJob && call.acceptsIncomplete && !job) {
       this.sim.count('habit', 'showsOldJob');
-      return accepted(this.jobs.failedLongAgo(call.key));
+      return accepted(call, this.jobs.failedLongAgo(call.key));
     }
     if (repeatedCreate === 'doubles' && !older) return undefined;
     if (repeatedCreate === 'doubles' || repeatedCreate === 'error') return this.error(500);
@@ -95,7 +96,7 @@ export class Broker {
     if (existing.state === 'broken') return this.error(500);
     existing.vouchedTo.add(call.request);
     if (!job) return { status: 200, body: this.describe(existing) };
-    return call.acceptsIncomplete ? accepted(job) : this.error(422, 'ConcurrencyError');
+    return call.acceptsIncomplete ? accepted(call, job) : this.error(422, 'ConcurrencyError');
   }
 
   private update(call: Call): Said {
@@ -112,7 +113,7 @@ export class Broker {
     const job = this.jobs.running(call.key);
     const thing = ledger.present(call.key).at(-1);
     const { deleteOfRunning, undeletableRate = 0 } = this.traits;
-    if (job?.method === 'DELETE' && call.acceptsIncomplete) return accepted(job);
+    if (job?.method === 'DELETE' && call.acceptsIncomplete) return accepted(call, job);
     if (job && (job.method !== 'PUT' || deleteOfRunning === 'refuses')) return this.error(422, 'ConcurrencyError');
     if (!thing || (job && deleteOfRunning === 'misses')) {
       ledger.of(call.key).goneAt = time.now;
@@ -151,6 +152,10 @@ export class Broker {
   }
 
   private fetch(call: Call): Said {
+    if (this.traits.refusesFetches) {
+      this.sim.count('habit', 'refusesFetches');
+      return this.error(400);
+    }
     const thing = this.sim.ledger.present(call.key).at(-1);
     if (thing?.state !== 'ready') return this.error(404);
     thing.vouchedTo.add(call.request);
@@ -161,7 +166,7 @@ export class Broker {
   private work(call: Call, answer: () => Said, finish: (succeeded: boolean) => void): Said {
     const { async } = this.traits;
     const now = async === 'never' || !call.acceptsIncomplete || (async === 'sometimes' && this.sim.random.chance(0.4));
-    if (!now) return accepted(this.jobs.start(call, finish));
+    if (!now) return accepted(call, this.jobs.start(call, finish));
     this.jobs.forget(call.key);
     finish(true);
     return answer();
@@ -196,4 +201,8 @@ export class Broker {
 }
 
 const done = (): Said => ({ status: 200, body: {} });
-const accepted = (job: Job): Said => ({ status: 202, body: { operation: job.token, dashboard_url: null } });
+
+function accepted(call: Call, job: Job): Said {
+  call.job = job;
+  return { status: 202, body: { operation: job.token, dashboard_url: null } };
+}

@@ -147,7 +147,8 @@ export class Executions {
       await time.sleep(random.span(1000, 400_000));
       this.running.add(id);
     }
-    if (strikes('taskTwice')) time.after(random.span(1, 60_000), () => void this.work(id, event).catch(() => {}));
+    if (strikes('taskTwice'))
+      sim.spawn(time.sleep(random.span(1, 60_000)).then(() => this.work(id, event).catch(() => {})));
     return this.work(id, strikes('historyFull') ? { ...event, run: { ...event.run, tasks: MAX_EVENTS } } : event);
   }
 

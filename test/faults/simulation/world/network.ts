@@ -113,6 +113,7 @@ export class Network {
         await this.land(call, quickMs);
         return json(broker.error(500));
       case 'garbled':
+        call.garbled = true;
         return { kind: 'answered', status: (await this.land(call, quickMs)).status, body: `{"${SECRET}` };
       case 'gatewayTimeout':
         return landLate(Math.min(random.span(100, 30_000), patienceMs), page(504));

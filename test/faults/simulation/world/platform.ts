@@ -1,3 +1,4 @@
+import type { PlatformKind } from '../../../../functions/config/config.ts';
 import { SECRET } from '../checker/secrecy.ts';
 import { isBinding, type Request } from '../ledger.ts';
 import type { Simulation } from '../simulation.ts';
@@ -5,6 +6,8 @@ import { PLAN, SERVICE } from './broker.ts';
 
 export interface Profile {
   name: string;
+  /** Given only for the two kinds that retry for days by themselves. Half the seeds leave it out of the config. */
+  kind?: PlatformKind;
   answerWithinMs: number;
   /** The requests on which it sends `accepts_incomplete`. */
   async: 'all' | 'instances' | 'none';
@@ -18,8 +21,15 @@ export interface Profile {
 
 export const PROFILES: Profile[] = [
   { name: 'cloud-foundry', answerWithinMs: 50_000, async: 'all', cleansUp: true, patience: 12 },
-  { name: 'korifi', answerWithinMs: 50_000, async: 'all', repeats: true, patience: 8 },
-  { name: 'service-catalog', answerWithinMs: 50_000, async: 'instances', cleansUp: true, patience: 10 },
+  { name: 'korifi', kind: 'korifi', answerWithinMs: 50_000, async: 'all', repeats: true, patience: 8 },
+  {
+    name: 'service-catalog',
+    kind: 'service-catalog',
+    answerWithinMs: 50_000,
+    async: 'instances',
+    cleansUp: true,
+    patience: 10,
+  },
   { name: 'service-manager', answerWithinMs: 8000, async: 'all', cleansUp: true, patience: 3 },
   { name: 'synchronous', answerWithinMs: 8000, async: 'none', patience: 3 },
 ];

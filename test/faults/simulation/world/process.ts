@@ -120,7 +120,7 @@ export class Process {
   private async put(table: ItemTable, item: Item, condition?: { version: number }): Promise<boolean> {
     const { time, random } = this.sim;
     if (this.strikes('landsLate', 'write')) {
-      time.after(random.span(5, 5000), () => void table.put(item, condition));
+      this.sim.spawn(time.sleep(random.span(5, 5000)).then(() => table.put(item, condition)));
       throw failure('TimeoutError');
     }
     const written = await table.put(item, condition);

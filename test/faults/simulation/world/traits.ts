@@ -8,6 +8,10 @@ export interface Traits {
   /** A poll without the broker's `operation` is a 400. */
   needsOperation: boolean;
   retrievable: boolean;
+  /** Its catalog offers no fetches, and it answers one with 400. Others serve them without saying so. */
+  refusesFetches?: boolean;
+  /** The plan's `maximum_polling_duration`. */
+  maximumPollingMs?: number;
   absent: 404 | 410;
   /** A deprovision takes the instance's bindings with it. */
   cascades: boolean;
