@@ -53,7 +53,8 @@ export function readFetch(reply: Reply, subject: { binding: boolean; planId?: st
   const { status, json } = reply;
   if (status === 410 || reply.ownNotFound) return said('absent', reply);
   if (status !== 200 || !json || hasMalformedCredentials(json)) {
-    const mayBeLost = status === undefined ? reply.sent : status === 200 || isGatewayError(reply);
+    // A broker may hand out credentials that it gives only once, and then fail with a 500.
+    const mayBeLost = status === undefined ? reply.sent : status === 200 || status === 500 || isGatewayError(reply);
     const unanswered = status === undefined || isGatewayError(reply) || (isPassing(reply) && !reply.noSuchRoute);
     // A 200 whose body broke off still shows that the broker has the id.
     if (reply.partialStatus === 200) return { ...said('unclear', { ...reply, status: 200 }), mayBeLost };

@@ -125,3 +125,15 @@ test('the job of a delete that ran out of time is not taken for a silent update'
     expect(sim.checker.records.get('i')?.operation?.acceptedAt).toBeUndefined();
   });
 });
+
+test.each(['answerLost', 'errorAfter'] as const)(
+  'an asynchronous bind fails if the one fetch with its credentials ends in %s',
+  async (mishap) => {
+    const traits = { async: 'required', retrievable: true, credentialsOnce: true } as const;
+    await scenario({ traits }, async (sim, platform) => {
+      await platform.pursue(create('i'));
+      Object.assign(sim.script, { mishaps: { GET: [undefined, mishap] }, jobsMs: [300] });
+      expect(await platform.pursue(create('i/b'))).toBe('failed');
+    });
+  },
+);
