@@ -48,8 +48,20 @@ export function pollingLimitOf(record: ResourceRecord): number | undefined {
   const acceptedAt = operation && acceptedForPlatformAt(operation);
   const limitMs = operation?.maximumPollingMs;
   if (acceptedAt === undefined || limitMs === undefined) return undefined;
-  const marginMs = pollingUntil(record) === undefined ? Math.min(Math.floor(limitMs / 4), PLATFORM_POLLS_EVERY_MS) : 0;
-  return acceptedAt + limitMs - marginMs;
+  return acceptedAt + (pollingUntil(record) === undefined ? withMargin(limitMs) : limitMs);
+}
+
+function withMargin(limitMs: number): number {
+  return limitMs - Math.min(Math.floor(limitMs / 4), PLATFORM_POLLS_EVERY_MS);
+}
+
+/** The platform may get its first 202 while the execution waits, and nothing wakes that to meet the new deadline. */
+function longestWaitMs(record: ResourceRecord, { now, policy }: Context): number {
+  const operation = running(record);
+  const limitMs = operation?.maximumPollingMs;
+  if (!operation || limitMs === undefined || acceptedForPlatformAt(operation) !== undefined)
+    return Number.POSITIVE_INFINITY;
+  return Math.max(withMargin(limitMs), pollDelayMs(now - operation.startedAt, policy));
 }
 
 /** Given only while the broker has accepted the running operation, and the guard waits for its end. */
@@ -75,9 +87,10 @@ export function wakeAt(record: ResourceRecord): number | undefined {
 }
 
 /** When a worker should next read the record. Another worker's call may end at any moment, so that is watched. */
-export function nextReadAt(record: ResourceRecord, { now, policy }: Context): number {
+export function nextReadAt(record: ResourceRecord, context: Context): number {
+  const { now, policy } = context;
   const at = wakeAt(record) ?? now;
-  if (!record.call) return at;
+  if (!record.call) return Math.min(at, now + longestWaitMs(record, context));
   return Math.min(at, now + Math.min(pollDelayMs(now - record.call.sentAt, policy), WATCH_CALL_MS));
 }
 

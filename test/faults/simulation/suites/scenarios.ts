@@ -137,3 +137,12 @@ test.each(['answerLost', 'errorAfter'] as const)(
     });
   },
 );
+
+test('an operation that is waiting when it gets its 202 fails before its platform stops polling', async () => {
+  await scenario({ policy: { settleForMs: 120_000 }, traits: { maximumPollingMs: 20_000 } }, async (sim, platform) => {
+    sim.script.mishaps = { PUT: ['gatewayDrops'] };
+    const accepted = await platform.send(create('i'));
+    await sim.time.sleep(19_000);
+    expect((await platform.poll(accepted)).body.state).toBe('failed');
+  });
+});
