@@ -39,7 +39,9 @@ function awaitPlatform(record: ResourceRecord, { now, policy }: Context): Resour
 
 /** Cloud Foundry's orphan mitigation takes a 202 for the end, and never polls. What has bindings is no such orphan. */
 export function mayTakeUpDelete(record: ResourceRecord): boolean {
-  const { operation, bindingsLeft } = record;
+  const { operation, bindingId } = record;
+  // A deprovision that ran out of time before its first attempt may never have looked for bindings.
+  const bindingsLeft = record.bindingsLeft || (bindingId === undefined && operation?.attempts === 0);
   return deleteFailed(record) && operation?.told.is === 'accepted' && isOurs(record) && !bindingsLeft;
 }
 

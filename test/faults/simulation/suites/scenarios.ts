@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { scenario } from '../scenario.ts';
-import { act } from '../world/operator.ts';
+import { act, pause } from '../world/operator.ts';
 
 const create = (key, tag = 'made') => ({ kind: 'create', key, tag }) as const;
 const update = (key, tag) => ({ kind: 'update', key, tag }) as const;
@@ -145,4 +145,16 @@ test('an operation that is waiting when it gets its 202 fails before its platfor
     await sim.time.sleep(19_000);
     expect((await platform.poll(accepted)).body.state).toBe('failed');
   });
+});
+
+test.each([
+  ['behind its unbinds', (sim) => pause(sim, 400_000)],
+  ['before any worker ran', (sim) => sim.putOut('executions', 400_000)],
+])('an unpolled deprovision that ran out of time %s is not taken up', async (_, holdUp) => {
+  const sim = await scenario({ policy: { bindingsOnDeprovision: 'unbind-first' } }, async (sim, platform) => {
+    for (const key of ['i', 'i/b']) await platform.pursue(create(key));
+    await Promise.all([holdUp(sim), sim.time.sleep(1000).then(() => platform.send(remove('i')))]);
+  });
+  expect(sim.ledger.present('i')).toHaveLength(1);
+  expect(sim.checker.records.get('i')?.review?.reason).toBe('deleteUnheard');
 });
