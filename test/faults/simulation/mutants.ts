@@ -19,27 +19,49 @@ function withPut(put: (table: ItemTable, ...args: Parameters<ItemTable['put']>) 
   }));
 }
 
+const pathOf = (file: string): string => fileURLToPath(new URL(`../../../functions/${file}`, import.meta.url));
+
 /** Throws unless the pattern is found, so that a rename can't turn a mutant back into the product. */
 export async function withSource(file: string, pattern: RegExp, replacement: string): Promise<Product> {
-  const path = fileURLToPath(new URL(`../../../functions/${file}`, import.meta.url));
-  const source = await readFile(path, 'utf8');
+  const source = await readFile(pathOf(file), 'utf8');
   if (!pattern.test(source)) throw new Error(`${file} does not match ${pattern}.`);
-  const altered = { contents: source.replace(pattern, replacement), loader: 'ts' } as const;
+  return load(new Map([[pathOf(file), source.replace(pattern, replacement)]]));
+}
+
+/** A file under functions/, a whole expression that it has exactly once, and the expression to put in its place. */
+export type Cut = [file: string, expression: string, instead: string];
+
+/** One bundle with a switch at every cut, since a bundle for each would cost far more than its scenario does. */
+export async function withCuts(cuts: Cut[]): Promise<(cut: Cut) => Product> {
+  const sources = new Map<string, string>();
+  for (const [index, [file, expression, instead]] of cuts.entries()) {
+    const parts = (sources.get(pathOf(file)) ?? (await readFile(pathOf(file), 'utf8'))).split(expression);
+    if (parts.length !== 2) throw new Error(`${file} does not have "${expression}" exactly once.`);
+    sources.set(pathOf(file), parts.join(`(mutation.cut === ${index} ? (${instead}) : (${expression}))`));
+  }
+  const mutation = { cut: -1 };
+  const product = await load(sources, mutation);
+  return (cut) => {
+    mutation.cut = cuts.indexOf(cut);
+    return product;
+  };
+}
+
+/** Bundles the product with these sources in place of their files. They can read `mutation`. */
+async function load(sources: Map<string, string>, mutation?: object): Promise<Product> {
+  const altered = ({ path }: { path: string }) =>
+    sources.has(path) ? ({ contents: sources.get(path), loader: 'ts' } as const) : undefined;
   const { outputFiles } = await build({
     entryPoints: [fileURLToPath(new URL('product.ts', import.meta.url))],
     bundle: true,
     write: false,
     platform: 'node',
     format: 'cjs',
-    plugins: [
-      {
-        name: 'mutate',
-        setup: (it) => it.onLoad({ filter: /\.ts$/ }, (load) => (load.path === path ? altered : undefined)),
-      },
-    ],
+    plugins: [{ name: 'mutate', setup: (it) => it.onLoad({ filter: /\.ts$/ }, altered) }],
   });
   const module = { exports: {} };
-  new Function('module', 'require', outputFiles[0]?.text ?? '')(module, createRequire(import.meta.url));
+  const run = new Function('module', 'require', 'mutation', outputFiles[0]?.text ?? '');
+  run(module, createRequire(import.meta.url), mutation);
   return module.exports as Product;
 }
 

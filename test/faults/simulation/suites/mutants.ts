@@ -1,7 +1,9 @@
-import { describe, expect, test } from 'vitest';
-import { inWorld, MUTANTS, withSource } from '../mutants.ts';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { inWorld, MUTANTS, withCuts, withSource } from '../mutants.ts';
 import * as shipped from '../product.ts';
-import { runScenario } from '../scenario.ts';
+import { ORIGIN_RULES } from '../rules/origin.ts';
+import { OUTCOME_RULES } from '../rules/outcomes.ts';
+import { runScenario, scenario } from '../scenario.ts';
 import { Simulation } from '../simulation.ts';
 import { loadMachines } from '../world/executions.ts';
 
@@ -31,8 +33,23 @@ test.each([
   expect.fail('The checker did not notice.');
 });
 
+describe('a scenario keeps the promises, and breaks one without the rule', () => {
+  const rules = [...ORIGIN_RULES, ...OUTCOME_RULES];
+  let without: Awaited<ReturnType<typeof withCuts>>;
+  beforeAll(async () => {
+    without = await withCuts(rules.map(({ cut }) => cut));
+  });
+
+  test.each(rules.map((rule) => [rule.name, rule] as const))('%s', async (_, { cut, breaks, stage, play }) => {
+    await scenario(stage, play);
+    const { report } = await runScenario({ ...stage, product: without(cut) }, play);
+    expect(report.violations[0]?.promise).toBe(breaks);
+  });
+});
+
 test('a mutation whose pattern is not in the source is an error', async () => {
   await expect(withSource('worker/current-step.ts', /no such text/, '')).rejects.toThrow('does not match');
+  await expect(withCuts([['worker/current-step.ts', 'no such text', '']])).rejects.toThrow('exactly once');
 });
 
 describe('the checker notices a guard that', () => {
