@@ -61,6 +61,17 @@ describe.concurrent('the same request', () => {
     expect((await named('second')).status).toBe(422);
   });
 
+  it('is the whole body for an update, apart from previous_values', async () => {
+    const subject = await newSubject('instance');
+    await subject.create();
+    subject.broker.next('update', MANUAL);
+    await subject.patch({ body: { rotate: 'password' } });
+
+    const repeat = await subject.patch({ body: { rotate: 'password', previous_values: { space_id: 's' } } });
+    expect(repeat.status).toBe(202);
+    expect((await subject.patch({ body: { rotate: 'certificate' } })).status).toBe(422);
+  });
+
   it('has another fingerprint under another guard’s key', async () => {
     const subjects = [await newSubject('instance'), await elsewhere('instance')];
     for (const subject of subjects) await subject.create();

@@ -87,8 +87,10 @@ class Life {
     return this.apply((record, moment) => rule(record, signature, moment));
   }
 
-  import() {
-    return this.apply((record, context) => importInstance(record, { resource, platform: 'cf' }, signature, context));
+  import(found = {}) {
+    return this.apply((record, context) =>
+      importInstance(record, { resource, platform: 'cf', ...found }, signature, context),
+    );
   }
 }
 
@@ -280,6 +282,16 @@ describe('import', () => {
       .wait(2 * MINUTE)
       .apply((record, moment) => afterAsk(record, {}, moment));
     expect([life.state, life.record.work]).toEqual(['ready', undefined]);
+  });
+
+  it.each([
+    ['failed', () => new Life({ onDoubt: 'clean-and-fail', cleanup: 'on-delete' }).ask('create').call('inDoubt')],
+    ['cleaning', () => new Life({ onDoubt: 'clean-and-fail' }).ask('create').call('inDoubt')],
+    ['leaked', mayBeOlder],
+  ])('adopts what is %s if the inventory has it as ready', (state, make) => {
+    const life = make();
+    expect(life.state).toBe(state);
+    expect(life.import({ ready: true }).record).toMatchObject({ standing: 'ready', adopted: true, work: undefined });
   });
 
   it('keeps a create that is under way from being cleaned up', () => {
