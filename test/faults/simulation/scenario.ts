@@ -3,7 +3,7 @@ import type { Policy } from '../../../functions/config/config.ts';
 import { describeRun } from './report.ts';
 import type { Settings } from './settings.ts';
 import { type Options, Simulation } from './simulation.ts';
-import type { Platform } from './world/platform.ts';
+import type { Platform, Profile } from './world/platform.ts';
 import type { Traits } from './world/traits.ts';
 
 const POLICY: Policy = {
@@ -39,18 +39,20 @@ export interface Stage extends Omit<Options, 'settings'> {
   policy?: Partial<Policy>;
   traits?: Partial<Traits>;
   upheaval?: Settings['upheaval'];
+  /** The adopter's. */
+  kind?: Profile['kind'];
 }
 
 export type Play = (sim: Simulation, adopter: Platform, other: Platform) => Promise<void>;
 
 /** A world in which nothing goes wrong but what `sim.script` says. */
-export async function runScenario({ policy, traits, upheaval, ...options }: Stage, play: Play) {
+export async function runScenario({ policy, traits, upheaval, kind, ...options }: Stage, play: Play) {
   const profile = { answerWithinMs: 50_000, async: 'all', patience: 40 } as const;
   const settings: Settings = {
     policy: { ...POLICY, ...policy },
     traits: { ...TRAITS, ...traits },
     platforms: [
-      { ...profile, name: 'adopter', adopter: true },
+      { ...profile, name: 'adopter', kind, adopter: true },
       { ...profile, name: 'other', adopter: false },
     ],
     faults: {},

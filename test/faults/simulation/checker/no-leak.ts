@@ -34,6 +34,7 @@ function leakFault(checker: Checker, thing: Thing, listed: Set<string>): string 
   const { key, madeBy } = thing;
   const { requests, calls } = ledger.of(key);
   if (!madeBy || listed.has(key)) return undefined;
+  if (checker.records.get(key)?.review?.reason === 'mayBeTwo') return undefined;
   if (ledger.isOlder(thing)) return checker.excuse('made before a restore or a new name', undefined);
 
   if (isBinding(key) && checker.wasDeprovisioned(instanceOf(key))) {
@@ -43,6 +44,7 @@ function leakFault(checker: Checker, thing: Thing, listed: Set<string>): string 
   }
   if (checker.records.get(key)?.standing !== 'ready') return 'the guard neither serves it nor lists it as leaked';
   if (thing.inUse) return undefined;
+  if (ledger.present(key).length > 1 && thing !== ledger.present(key).at(-1)) return 'the guard serves another';
   if (checker.records.get(key)?.adopted) return checker.excuse('a PUT for an adopted resource', undefined);
   if (thing.state !== 'ready') return 'the guard serves it, though the broker never finished it';
   // Its platform could have learnt of it: it had an operation to poll, or the answer that told of it was lost.

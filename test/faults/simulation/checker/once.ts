@@ -11,9 +11,11 @@ export function repeatFault(checker: Checker, call: Call): string | undefined {
   return call.method === 'PATCH' ? repeatedUpdate(checker, call) : repeatedDelete(checker, call);
 }
 
-/** Whether this PUT has just made a second copy. No leak checks that a second binding ends up on the list of leaks. */
+/** Whether this PUT has just made a second copy. No leak checks that a copy that is excused ends up on a list. */
 export function isDouble(checker: Checker, call: Call): boolean {
   if (checker.sim.ledger.present(call.key).length < 2) return false;
+  if (checker.isPatient(call.request) && checker.table.operationOf(call.request)?.ofLeak)
+    return checker.excuse("a second copy by a patient platform's PUT over a leak", false);
   return putsSinceBound(checker, call) ? checker.excuse('a second binding by the repeated PUT', false) : true;
 }
 

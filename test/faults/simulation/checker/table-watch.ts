@@ -37,10 +37,11 @@ export class TableWatch {
     if (!record) return [];
     const key = keyOf(record);
     this.sim.trace(key, 'table', () => summary(key, record));
-    tally(this.sim, record, this.records.get(key));
+    const before = this.records.get(key);
+    tally(this.sim, record, before);
     this.keep(record);
     return [record.earlier[0], record.operation].flatMap((operation) =>
-      operation ? this.observe(key, operation) : [],
+      operation ? this.observe(key, operation, before?.standing === 'leaked') : [],
     );
   }
 
@@ -89,11 +90,14 @@ export class TableWatch {
     else this.working.delete(`${record.broker} ${key}`);
   }
 
-  private observe(key: string, { id, kind, userId, outcome, maximumPollingMs }: StoredOperation): Observed[] {
+  private observe(
+    key: string,
+    { id, kind, userId, outcome, maximumPollingMs }: StoredOperation,
+    ofLeak: boolean,
+  ): Observed[] {
     const { time, ledger } = this.sim;
     let observed = this.operations.get(id);
     if (!observed) {
-      const ofLeak = this.records.get(key)?.standing === 'leaked';
       observed = {
         id,
         key,

@@ -18,7 +18,7 @@ export const OUTCOME_RULES: Rule[] = [
   },
   {
     name: 'a 404 to a delete is checked by a fetch',
-    cut: ['lifecycle/goals/gone.ts', 'answer.fetched?.status !== 200', 'true'],
+    cut: ['lifecycle/goals/gone.ts', 'answer.fetched.status !== 200', 'true'],
     breaks: 'Truth',
     stage: { traits: { retrievable: true, undeletableRate: 1 } },
     async play(_, platform) {

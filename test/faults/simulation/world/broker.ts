@@ -42,11 +42,11 @@ export class Broker {
     return call.method === 'PATCH' ? this.update(call) : this.delete(call);
   }
 
-  /** What an operator does before `resolve`. */
-  removeByHand(key: string): void {
+  /** What an operator does before `resolve`. Of two copies, the one in use is kept. */
+  removeByHand(key: string, kept?: Thing): void {
     const job = this.jobs.running(key);
-    if (job) job.state = 'failed';
-    for (const thing of this.sim.ledger.present(key)) this.remove(thing, 'operator');
+    if (job && !kept) job.state = 'failed';
+    for (const thing of this.sim.ledger.present(key).filter((each) => each !== kept)) this.remove(thing, 'operator');
   }
 
   /** A rejected unbind counts as gone once the instance is, so a broker that rejects one has no such binding. */
@@ -177,6 +177,7 @@ export class Broker {
     thing.removedBy ??= by;
     ledger.of(thing.key).goneAt = time.now;
     this.sim.trace(thing.key, 'broker', () => `removes ${thing.key} #${thing.serial}, for ${by}`);
+    if (ledger.present(thing.key).length > 0) return;
     for (const binding of ledger.bindingsOf(thing.key)) {
       binding.orphaned = true;
       if (!this.traits.cascades) continue;

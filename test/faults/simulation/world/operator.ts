@@ -51,6 +51,8 @@ export async function act(
         const done = action === 'resolve' && record && stateOf(record) !== 'leaked' ? 'review' : action;
         ledger.of(key).acted[done] = time.now;
         if (done === 'resolve') sim.broker.removeByHand(key);
+        else if (done === 'review' && record?.review?.reason === 'mayBeTwo')
+          sim.broker.removeByHand(key, stateOf(record) === 'deleted' ? undefined : ledger.present(key).at(-1));
         return ruling;
       }),
     )
