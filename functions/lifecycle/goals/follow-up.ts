@@ -99,7 +99,9 @@ export function markLeaked(record: ResourceRecord, why: Reason | Cause, now: num
       record.status.is === 'deleted' || record.status.is === 'unwanted' ? 'deleted' : (known?.atPlatform ?? 'listed'),
     cause: record.work?.cause,
   };
-  const status: Status = { is: 'leaked', leak, leftover: { doubtAt: leftoverOf(record)?.doubtAt } };
+  // Where there may be two, a later DELETE may remove only one, so that is kept and lists the id again.
+  const { doubtAt, doubled } = leftoverOf(record) ?? {};
+  const status: Status = { is: 'leaked', leak, leftover: { doubtAt, doubled } };
   return addEvent({ ...record, status, work: undefined, review: undefined }, { event: 'leaked', cause }, now);
 }
 

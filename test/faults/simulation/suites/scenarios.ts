@@ -158,3 +158,18 @@ test.each([
   expect(sim.ledger.present('i')).toHaveLength(1);
   expect(sim.checker.records.get('i')?.review?.reason).toBe('deleteUnheard');
 });
+
+test("a binding that may be there twice is still listed after its platform's DELETE", async () => {
+  const traits = { async: 'required', refusesFetches: true, repeatedCreate: 'doubles' } as const;
+  const sim = await scenario({ traits }, async (sim, platform) => {
+    sim.ledger.add('i', 'old', undefined);
+    await act(sim, 'import', 'i');
+    sim.script.jobsMs = [300];
+    await platform.send(create('i/b'));
+    sim.settings.traits.async = 'never';
+    await sim.time.sleep(60_000);
+    expect(sim.ledger.present('i/b')).toHaveLength(2);
+    expect(await platform.pursue(remove('i/b'))).toBe('succeeded');
+  });
+  expect(sim.checker.records.get('i/b')?.standing).toBe('leaked');
+});
