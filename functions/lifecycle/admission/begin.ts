@@ -7,7 +7,16 @@ import { type Cause, type Sealed, shortened } from '../record/cause.ts';
 import type { Context, Records } from '../record/context.ts';
 import { addEvent, assignExecution, startWork, withLeftover, withProgress, withStoredReply } from '../record/edit.ts';
 import type { Operation, RunningOperation } from '../record/operation.ts';
-import { hasGoal, isAbandoned, isEvidenceOnly, isKnown, isReady, isRunning, outcomeOf } from '../record/queries.ts';
+import {
+  hasGoal,
+  isAbandoned,
+  isEvidenceOnly,
+  isKnown,
+  isReady,
+  isRunning,
+  lastingReview,
+  outcomeOf,
+} from '../record/queries.ts';
 import type { ResourceRecord, Running, Status } from '../record/record.ts';
 
 /** A new operation, as far as its request and the catalog determine it. */
@@ -44,7 +53,10 @@ export function begin(previous: ResourceRecord | undefined, asked: NewOperation,
     location: asked.location ?? base.location,
     unheardUntil: undefined,
     // Its own next request says nothing of what the broker made for a platform that may not adopt.
-    review: previous?.review?.reason === 'notAdopter' && precautions.includes('onlyOwn') ? previous.review : undefined,
+    review:
+      previous?.review?.reason === 'notAdopter' && precautions.includes('onlyOwn')
+        ? previous.review
+        : lastingReview(previous),
     expiresAt: undefined,
   };
   const requested = { event: 'requested', goal: kind, by: userId } as const;

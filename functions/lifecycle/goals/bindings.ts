@@ -11,6 +11,7 @@ import {
   isOwedOutcome,
   isReady,
   isRunning,
+  lastingReview,
   leftoverOf,
   running,
 } from '../record/queries.ts';
@@ -127,7 +128,7 @@ export function afterUnbindPage(record: ResourceRecord, cursor: string | undefin
 
 function deleteWithInstance(binding: ResourceRecord, forwarded: Sealed | undefined, context: Context): ResourceRecord {
   const { now } = context;
-  const marked: ResourceRecord = { ...binding, deleteAskedFor: 'instance', review: undefined };
+  const marked: ResourceRecord = { ...binding, deleteAskedFor: 'instance', review: lastingReview(binding) };
   const beingDeleted = isRunning(binding) ? binding.operation.kind === 'delete' : hasGoal(binding, 'cleanUp');
   if (beingDeleted) return addEvent(marked, { event: 'orphaned' }, now);
   if (binding.status.is === 'failed' && !binding.status.leftover)

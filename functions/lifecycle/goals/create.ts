@@ -4,7 +4,7 @@ import { type Cause, causeOf, type Sealed } from '../record/cause.ts';
 import type { Context, PollReading, Verdict } from '../record/context.ts';
 import { addCause, addEvent, schedule, startWork, withOperation, withRunning } from '../record/edit.ts';
 import type { Failure } from '../record/operation.ts';
-import { isReady, leftoverOf } from '../record/queries.ts';
+import { isReady, lastingReview, leftoverOf } from '../record/queries.ts';
 import type { Operating, ResourceRecord } from '../record/record.ts';
 import { platformTimedOut } from '../record/timing.ts';
 import { endOperation, fail, failAndLeak, failWith, noteUnheard, reject } from './ending.ts';
@@ -74,7 +74,7 @@ export function succeed(record: Creating, status: number, reply: Sealed | undefi
     planId,
     creation: { operationId, fingerprint, planId, acceptsIncomplete, retrievable, reached: true, ...replies },
     unfinishedJob: undefined,
-    review: leftoverOf(record)?.doubled && status !== 200 ? { reason: 'mayBeTwo', at: now } : undefined,
+    review: leftoverOf(record)?.doubled && status !== 200 ? { reason: 'mayBeTwo', at: now } : lastingReview(record),
   };
   return followUp(noteUnheard(ready, context), context);
 }

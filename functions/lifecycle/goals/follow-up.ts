@@ -2,7 +2,7 @@ import { isOurs, mayCleanUp } from '../origin.ts';
 import type { Cause, Reason } from '../record/cause.ts';
 import type { Context } from '../record/context.ts';
 import { addEvent, startWork, withLeftover, withOperation } from '../record/edit.ts';
-import { deleteFailed, leakOf, leftoverOf, outcomeOf } from '../record/queries.ts';
+import { deleteFailed, lastingReview, leakOf, leftoverOf, outcomeOf } from '../record/queries.ts';
 import type { Leak, ResourceRecord, Status } from '../record/record.ts';
 import { backoffMs } from '../record/timing.ts';
 
@@ -102,7 +102,11 @@ export function markLeaked(record: ResourceRecord, why: Reason | Cause, now: num
   // Where there may be two, a later DELETE may remove only one, so that is kept and lists the id again.
   const { doubtAt, doubled } = leftoverOf(record) ?? {};
   const status: Status = { is: 'leaked', leak, leftover: { doubtAt, doubled } };
-  return addEvent({ ...record, status, work: undefined, review: undefined }, { event: 'leaked', cause }, now);
+  return addEvent(
+    { ...record, status, work: undefined, review: lastingReview(record) },
+    { event: 'leaked', cause },
+    now,
+  );
 }
 
 /** Ends a leak. A resource that its platform still lists is `failed` until that platform deletes it. */

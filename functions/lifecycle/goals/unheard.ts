@@ -1,7 +1,14 @@
 import type { Context } from '../record/context.ts';
 import { addEvent, withOperation } from '../record/edit.ts';
 import type { Operation } from '../record/operation.ts';
-import { acceptedForPlatformAt, hasSucceeded, isOwedOutcome, isRunning, isUnclaimed } from '../record/queries.ts';
+import {
+  acceptedForPlatformAt,
+  hasSucceeded,
+  isOwedOutcome,
+  isRunning,
+  isUnclaimed,
+  lastingReview,
+} from '../record/queries.ts';
 import type { ResourceRecord } from '../record/record.ts';
 import { followUp, mayTakeUpDelete } from './follow-up.ts';
 
@@ -68,7 +75,7 @@ export function failUnclaimed(record: ResourceRecord, context: Context): Resourc
   const failed: ResourceRecord = {
     ...record,
     status: { is: 'failed', leftover: {} },
-    review: undefined,
+    review: lastingReview(record),
     operation: record.operation && revoke(record.operation),
     earlier: record.earlier.map(revoke),
     creation: creation && { ...creation, reply: undefined },

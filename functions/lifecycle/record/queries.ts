@@ -89,6 +89,11 @@ export function reviewOf({ review }: ResourceRecord, { now }: { now: number }): 
   return review && now >= review.at ? review : undefined;
 }
 
+/** Nothing that a platform does shows that there is no second copy, so only `resolve` ends that review. */
+export function lastingReview(record: ResourceRecord | undefined): Review | undefined {
+  return record?.review?.reason === 'mayBeTwo' ? record.review : undefined;
+}
+
 /** When the platform first got a 202 for it, if it has. */
 export function acceptedForPlatformAt({ told }: Operation): number | undefined {
   return 'at' in told ? told.at : undefined;

@@ -173,3 +173,17 @@ test("a binding that may be there twice is still listed after its platform's DEL
   });
   expect(sim.checker.records.get('i/b')?.standing).toBe('leaked');
 });
+
+test('the review of a create that may have made two outlasts the delete of one', async () => {
+  const sim = await scenario({ kind: 'korifi', traits: { repeatedCreate: 'doubles' } }, async (sim, platform) => {
+    sim.ledger.add('i', 'old', undefined);
+    await act(sim, 'import', 'i');
+    sim.script.mishaps = { PUT: ['errorAfter'] };
+    expect((await platform.send(create('i/b'))).status).toBe(502);
+    await sim.time.sleep(60_000);
+    expect((await platform.send(create('i/b'))).status).toBe(201);
+    expect(await platform.pursue(remove('i/b'))).toBe('succeeded');
+  });
+  expect(sim.ledger.present('i/b')).toHaveLength(1);
+  expect(sim.checker.records.get('i/b')?.review?.reason).toBe('mayBeTwo');
+});
