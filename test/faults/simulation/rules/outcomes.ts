@@ -88,7 +88,7 @@ export const OUTCOME_RULES: Rule[] = [
   },
   {
     name: 'use calls off a delete that was never polled',
-    cut: ['lifecycle/goals/unheard.ts', '!unpolledDelete && !unheard', 'true'],
+    cut: ['lifecycle/goals/unheard.ts', '!unpolledDelete && !unheard && record.unheardUntil === undefined', 'true'],
     breaks: 'No harm',
     stage: {},
     async play(sim, platform) {
