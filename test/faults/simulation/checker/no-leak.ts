@@ -46,6 +46,8 @@ function leakFault(checker: Checker, thing: Thing, listed: Set<string>): string 
   if (thing.inUse) return undefined;
   if (ledger.present(key).length > 1 && thing !== ledger.present(key).at(-1)) return 'the guard serves another';
   if (checker.records.get(key)?.adopted) return checker.excuse('a PUT for an adopted resource', undefined);
+  if (checker.sim.settings.policy.onDoubt === 'resend' && checker.table.operationOf(madeBy)?.beganOn === 'ready')
+    return checker.excuse('a PUT for a ready resource under resend', undefined);
   if (thing.state !== 'ready') return 'the guard serves it, though the broker never finished it';
   // Its platform could have learnt of it: it had an operation to poll, or the answer that told of it was lost.
   const family = [...ledger.requests.values()].filter((request) => instanceOf(request.key) === instanceOf(key));

@@ -14,7 +14,7 @@ export function repeatFault(checker: Checker, call: Call): string | undefined {
 /** Whether this PUT has just made a second copy. No leak checks that a copy that is excused ends up on a list. */
 export function isDouble(checker: Checker, call: Call): boolean {
   if (checker.sim.ledger.present(call.key).length < 2) return false;
-  if (checker.isPatient(call.request) && checker.table.operationOf(call.request)?.ofLeak)
+  if (checker.isPatient(call.request) && checker.table.operationOf(call.request)?.beganOn === 'leaked')
     return checker.excuse("a second copy by a patient platform's PUT over a leak", false);
   return putsSinceBound(checker, call) ? checker.excuse('a second binding by the repeated PUT', false) : true;
 }
@@ -78,7 +78,7 @@ function repeatedDelete(checker: Checker, { key, request }: Call): string | unde
   if (request?.kind !== 'delete' || request.key !== key || acted.abandon) return undefined;
   const second = checker.table.operationOf(request);
   // The DELETE of a leaked resource is a new delete, whatever came before.
-  if (second?.ofLeak || checker.records.get(key)?.standing === 'leaked') return undefined;
+  if (second?.beganOn === 'leaked' || checker.records.get(key)?.standing === 'leaked') return undefined;
   const first = requests
     .map((other) => checker.table.operationOf(other))
     .filter((other) => other !== undefined && second !== undefined && other.startedAt < second.startedAt)

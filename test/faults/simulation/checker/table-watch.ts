@@ -12,8 +12,8 @@ export interface Observed {
   /** The request that began it. */
   request?: Request;
   startedAt: number;
-  /** The resource was on the list of leaks when it began. */
-  ofLeak: boolean;
+  /** What the resource was when it began. */
+  beganOn?: StoredRecord['standing'];
   /** Absent also if the guard could not get the catalog. */
   maximumPollingMs?: number;
   endedAt?: number;
@@ -41,7 +41,7 @@ export class TableWatch {
     tally(this.sim, record, before);
     this.keep(record);
     return [record.earlier[0], record.operation].flatMap((operation) =>
-      operation ? this.observe(key, operation, before?.standing === 'leaked') : [],
+      operation ? this.observe(key, operation, before?.standing) : [],
     );
   }
 
@@ -93,7 +93,7 @@ export class TableWatch {
   private observe(
     key: string,
     { id, kind, userId, outcome, maximumPollingMs }: StoredOperation,
-    ofLeak: boolean,
+    beganOn: Observed['beganOn'],
   ): Observed[] {
     const { time, ledger } = this.sim;
     let observed = this.operations.get(id);
@@ -104,7 +104,7 @@ export class TableWatch {
         kind,
         request: ledger.requests.get(userId ?? ''),
         startedAt: time.now,
-        ofLeak,
+        beganOn,
         maximumPollingMs,
       };
       this.operations.set(id, observed);
