@@ -24,7 +24,8 @@ export const MISHAPS = [
 
 export type Mishap = (typeof MISHAPS)[number];
 
-const OWN_ERRORS: Mishap[] = ['concurrency', 'rejects', 'errorBefore', 'errorAfter'];
+/** While the catalog answers, a router's 404 looks like that of a broker without the route. */
+const OWN_ERRORS: Mishap[] = ['routerNotFound', 'concurrency', 'rejects', 'errorBefore', 'errorAfter'];
 
 const isFetch = ({ method, poll }: Call): boolean => method === 'GET' && !poll;
 const page = (status: number): Exchange => ({ kind: 'answered', status, body: `<html>${SECRET}</html>` });
@@ -76,7 +77,9 @@ export class Network {
   /** If a broker denies the DELETE and fails the fetch too, nothing shows that it still has the resource. */
   private spare(call: Call, mishap: Mishap | undefined): Mishap | undefined {
     const denied = isFetch(call) && this.sim.ledger.present(call.key).some(({ undeletable }) => undeletable);
-    return denied && mishap && OWN_ERRORS.includes(mishap) ? undefined : mishap;
+    return denied && mishap && OWN_ERRORS.includes(mishap)
+      ? this.sim.checker.excuse('no error for the fetch after a denied DELETE', undefined)
+      : mishap;
   }
 
   private async play(call: Call, mishap: Mishap | undefined, patienceMs: number): Promise<Exchange> {
