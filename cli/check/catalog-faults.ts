@@ -1,6 +1,7 @@
 import semver from 'semver';
-import { digitsOf, isObject, type Json, type JsonObject, textOf } from '../../functions/support/json.ts';
+import { digitsOf, isObject, type Json, type JsonObject, objectOf, textOf } from '../../functions/support/json.ts';
 import { clip } from '../../functions/support/text.ts';
+import { isGiven, jsonLength, lengthOf, tooLong } from './ruby.ts';
 import { schemaFaults } from './schema-faults.ts';
 
 export type Refuser = 'cloud-foundry' | 'service-catalog';
@@ -15,14 +16,23 @@ type Report = (path: string, fault: string, platform?: Refuser) => void;
 
 const MAX_DESCRIPTION = 10_000;
 const MAX_TAGS = 2048;
+const MAX_MAINTENANCE_INFO = 2000;
 const MAX_KUBERNETES_LABEL = 63;
 const REQUIRES = ['syslog_drain', 'route_forwarding', 'volume_mount'];
+const SERVICE_FLAGS = [
+  'bindable',
+  'plan_updateable',
+  'instances_retrievable',
+  'bindings_retrievable',
+  'allow_context_updates',
+];
+const PLAN_FLAGS = ['free', 'bindable', 'plan_updateable'];
 
 /** Everything for which a platform would refuse the whole catalog. */
 export function catalogFaults(services: JsonObject[]): CatalogFault[] {
   const faults: CatalogFault[] = [];
   const report: Report = (path, fault, platform = 'cloud-foundry') => faults.push({ path, fault, platform });
-  const [serviceId, serviceName, planId] = [unique(report), unique(report), unique(report)];
+  const [serviceId, serviceName, planId, clientId] = [unique(report), unique(report), unique(report), unique(report)];
   if (services.length === 0) report('services', 'is empty');
 
   for (const [index, service] of services.entries()) {
@@ -30,6 +40,7 @@ export function catalogFaults(services: JsonObject[]): CatalogFault[] {
     checkService(service, path, report);
     serviceId(service.id, `${path}.id`);
     serviceName(service.name, `${path}.name`);
+    clientId(objectOf(service.dashboard_client).id, `${path}.dashboard_client.id`);
     const plans = Array.isArray(service.plans) ? service.plans : [];
     if (plans.length === 0) report(`${path}.plans`, 'must list at least one plan');
     const planName = unique(report);
@@ -49,8 +60,11 @@ export function catalogFaults(services: JsonObject[]): CatalogFault[] {
 
 function checkService(service: JsonObject, path: string, report: Report): void {
   checkNames(service, path, report);
-  if (typeof service.bindable !== 'boolean')
-    report(`${path}.bindable`, isAbsent(service.bindable) ? 'is missing' : 'must be true or false');
+  if (isAbsent(service.bindable)) report(`${path}.bindable`, 'is missing');
+  checkFlags(service, SERVICE_FLAGS, path, report);
+  checkFlags(objectIn(service, 'metadata', path, report) ?? {}, ['shareable'], `${path}.metadata`, report);
+  const client = objectIn(service, 'dashboard_client', path, report);
+  if (client) checkTexts(client, ['id', 'secret', 'redirect_uri'], `${path}.dashboard_client`, report);
   const tags = lengthOf(textsIn(service.tags, `${path}.tags`, report).join(''));
   if (tags > MAX_TAGS) report(`${path}.tags`, tooLong(tags, MAX_TAGS));
   for (const [index, value] of textsIn(service.requires, `${path}.requires`, report).entries()) {
@@ -61,30 +75,61 @@ function checkService(service: JsonObject, path: string, report: Report): void {
 
 function checkPlan(plan: JsonObject, path: string, report: Report): void {
   checkNames(plan, path, report);
-  const { maintenance_info: maintenance, maximum_polling_duration: duration } = plan;
-  if (!isAbsent(maintenance) && !isSemver(isObject(maintenance) ? maintenance.version : undefined))
-    report(`${path}.maintenance_info.version`, 'must be a semantic version, such as "1.2.0"');
-  if (!isAbsent(duration) && !/^-?\d+$/.test(digitsOf(duration) ?? ''))
+  checkFlags(plan, PLAN_FLAGS, path, report);
+  objectIn(plan, 'metadata', path, report);
+  const maintenance = objectIn(plan, 'maintenance_info', path, report);
+  if (maintenance) checkMaintenance(maintenance, `${path}.maintenance_info`, report);
+  const duration = plan.maximum_polling_duration;
+  if (isGiven(duration) && !/^-?\d+$/.test(digitsOf(duration) ?? ''))
     report(`${path}.maximum_polling_duration`, 'must be a whole number of seconds');
   for (const [where, fault] of schemaFaults(plan.schemas)) report(`${path}.schemas${where}`, fault);
 }
 
+function checkMaintenance(maintenance: JsonObject, path: string, report: Report): void {
+  const { version, description, ...others } = maintenance;
+  if (!isSemver(version)) report(`${path}.version`, 'must be a semantic version, such as "1.2.0"');
+  if (typeof (description ?? '') !== 'string') report(`${path}.description`, 'must be a string');
+  for (const key of Object.keys(others)) report(`${path}.${clip(key, 80)}`, 'is neither "version" nor "description"');
+  const length = jsonLength(maintenance);
+  if (length > MAX_MAINTENANCE_INFO) report(path, `as JSON ${tooLong(length, MAX_MAINTENANCE_INFO)}`);
+}
+
 function checkNames(entry: JsonObject, path: string, report: Report): void {
-  for (const field of ['id', 'name', 'description']) {
-    const value = entry[field] ?? '';
-    const length = typeof value === 'string' ? lengthOf(value) : 0;
-    if (typeof value !== 'string') report(`${path}.${field}`, 'must be a string');
-    else if (value.trim() === '') report(`${path}.${field}`, 'is missing');
-    else if (field === 'description' && length > MAX_DESCRIPTION)
-      report(`${path}.${field}`, tooLong(length, MAX_DESCRIPTION));
-    else if (field !== 'description' && length > MAX_KUBERNETES_LABEL)
-      report(`${path}.${field}`, tooLong(length, MAX_KUBERNETES_LABEL), 'service-catalog');
+  checkTexts(entry, ['id', 'name', 'description'], path, report);
+  for (const [field, limit, platform] of [
+    ['id', MAX_KUBERNETES_LABEL, 'service-catalog'],
+    ['name', MAX_KUBERNETES_LABEL, 'service-catalog'],
+    ['description', MAX_DESCRIPTION, 'cloud-foundry'],
+  ] as const) {
+    const length = lengthOf(textOf(entry[field]) ?? '');
+    if (length > limit) report(`${path}.${field}`, tooLong(length, limit), platform);
   }
 }
 
+function checkTexts(entry: JsonObject, fields: string[], path: string, report: Report): void {
+  for (const field of fields) {
+    const value = entry[field] ?? '';
+    if (typeof value !== 'string') report(`${path}.${field}`, 'must be a string');
+    else if (value.trim() === '') report(`${path}.${field}`, 'is missing');
+  }
+}
+
+function checkFlags(entry: JsonObject, fields: string[], path: string, report: Report): void {
+  for (const field of fields)
+    if (typeof (entry[field] ?? false) !== 'boolean') report(`${path}.${field}`, 'must be true or false');
+}
+
+function objectIn(entry: JsonObject, field: string, path: string, report: Report): JsonObject | undefined {
+  const value = entry[field];
+  if (isObject(value)) return value;
+  if (isGiven(value)) report(`${path}.${field}`, 'is not an object');
+  return undefined;
+}
+
+/** The field may be left out, but may not be null. */
 function textsIn(value: Json | undefined, path: string, report: Report): string[] {
   if (Array.isArray(value) && value.every((each) => typeof each === 'string')) return value;
-  if (!isAbsent(value)) report(path, 'must be a list of strings');
+  if (value !== undefined) report(path, 'must be a list of strings');
   return [];
 }
 
@@ -104,6 +149,3 @@ function isSemver(value: Json | undefined): boolean {
 }
 
 const isAbsent = (value: Json | undefined): boolean => value === undefined || value === null;
-const lengthOf = (text: string): number => [...text].length;
-const tooLong = (length: number, limit: number): string =>
-  `has ${length.toLocaleString('en-US')} characters, and may have ${limit.toLocaleString('en-US')}`;

@@ -7,6 +7,8 @@ import { demoCatalog, run, startBroker, tempFolder, writeConfig } from '../harne
 import { issue } from '../unit/broker/certificates.ts';
 
 const DRAFT_04 = { $schema: 'http://json-schema.org/draft-04/schema#', type: 'object' };
+const DRAFT_06 = { $schema: 'http://json-schema.org/draft-06/schema#' };
+const CLIENT = { id: 'a', secret: 'b', redirect_uri: 'https://example.com' };
 const PLAN = 'services[0].plans[0]';
 const SCHEMA = `${PLAN}.schemas.service_binding.create.parameters`;
 
@@ -32,6 +34,32 @@ describe('a catalog', () => {
     ['services[1].name', /duplicate/, [service, { ...service, id: 'b', plans: [{ ...plan, id: 'b' }] }]],
     ['services[1].plans[0].id', /duplicate/, [service, { ...service, id: 'b', name: 'b', plans: [plan] }]],
     ['services[0].plans[1].name', /duplicate/, withService({ plans: [plan, { ...plan, id: 'b' }] })],
+    ['services[0].tags', /list of strings/, withService({ tags: null })],
+    ['services[0].instances_retrievable', /true or false/, withService({ instances_retrievable: 1 })],
+    ['services[0].metadata.shareable', /true or false/, withService({ metadata: { shareable: 'yes' } })],
+    [
+      'services[0].dashboard_client.redirect_uri',
+      /missing/,
+      withService({ dashboard_client: { id: 'a', secret: 'b' } }),
+    ],
+    [
+      'services[1].dashboard_client.id',
+      /duplicate/,
+      ['a', 'b'].map((id) => ({ ...service, id, name: id, plans: [{ ...plan, id }], dashboard_client: CLIENT })),
+    ],
+    [`${PLAN}.free`, /true or false/, withPlan({ free: 'true' })],
+    [`${PLAN}.metadata`, /not an object/, withPlan({ metadata: [] })],
+    [`${PLAN}.maintenance_info.notes`, /neither/, withPlan({ maintenance_info: { version: '1.0.0', notes: '' } })],
+    [
+      `${PLAN}.maintenance_info`,
+      /2,004/,
+      withPlan({ maintenance_info: { version: '1.0.0', description: '<'.repeat(328) } }),
+    ],
+    [`${SCHEMA}.$schema`, /known draft/, withSchema({ $schema: 'https://json-schema.org/draft-04/schema#' })],
+    [`${SCHEMA}.$schema`, /known draft/, withSchema({ $schema: 'http://json-schema.org/draft-07/schema#' })],
+    [`${SCHEMA}.$schema`, /known draft/, withSchema({ $schema: 'http://example.com/schema' })],
+    [`${SCHEMA}.exclusiveMinimum`, /draft-04/, withSchema({ ...DRAFT_06, minimum: 0, exclusiveMinimum: 3 })],
+    [`${SCHEMA}.$ref`, /nothing/, withSchema({ ...DRAFT_04, $ref: '#/definitions/size' })],
     [PLAN, /not an object/, withService({ plans: [null] })],
     [`${PLAN}.id`, /string/, withPlan({ id: 7 })],
     [`${PLAN}.description`, /missing/, withPlan({ description: undefined })],
@@ -55,6 +83,10 @@ describe('a catalog', () => {
     expect(faultsOf(withPlan({ id: 'x'.repeat(64), name: 'x'.repeat(63) }))).toMatchObject([
       { path: `${PLAN}.id`, platform: 'service-catalog' },
     ]);
+  });
+
+  it('may name draft-06 in a schema that is also valid draft-04, whose size counts in characters', () => {
+    expect(faultsOf(withSchema({ ...DRAFT_06, description: 'é'.repeat(40_000) }))).toEqual([]);
   });
 
   it('may have all that only looks like a fault', () => {
