@@ -23,7 +23,7 @@ export function whyUnreadable(error: unknown): string {
   return CAUSES[code] ?? `cannot be read (${code})`;
 }
 
-function encodingOf([first, second]: Uint8Array): string {
+export function encodingOf([first, second]: Uint8Array): string {
   // With no byte-order mark, a zero among the first two bytes means UTF-16.
   if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
   if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';

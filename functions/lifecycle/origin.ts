@@ -3,7 +3,7 @@ import type { Verdict as OsbVerdict } from '../osb/verdict.ts';
 import type { Records, Verdict } from './record/context.ts';
 import type { Precaution } from './record/operation.ts';
 import { isReady, isRunning, leftoverOf } from './record/queries.ts';
-import type { Evidence, Origin, ResourceRecord } from './record/record.ts';
+import type { Evidence, Origin, ResourceRecord, Status } from './record/record.ts';
 
 // Whose a resource is, and whether it may be deleted. No other file changes `origin` or lets a DELETE out.
 
@@ -147,6 +147,11 @@ export function afterDeleted<R extends ResourceRecord>(record: R): R {
 export function adopt<R extends ResourceRecord>(record: R, generation?: string): R {
   const origin: Origin = { is: 'adopted', evidence: evidenceIn(record.origin), generation };
   return { ...record, origin, status: { is: 'ready' }, creation: undefined, review: undefined, expiresAt: undefined };
+}
+
+/** The same for what its platform has as failed or in progress. The evidence outlives this status and any later create. */
+export function adoptUnready(record: ResourceRecord, status: Status, generation?: string): ResourceRecord {
+  return { ...addEvidence(adopt(record, generation), 'imported'), status };
 }
 
 /** Every binding of this ready instance has a record, in this generation. */

@@ -43,6 +43,7 @@ export interface StoredRecord extends ResourceId {
   // `status`. What is `unwanted` is stored as ready with a leftover, which the first release lists as leaked.
   standing: Exclude<Status['is'], 'unwanted'>;
   unclaimedAt?: number;
+  olderJob?: OperationKind;
   leftover?: Leftover;
   leak?: Omit<Leak, 'atPlatform'> & { released?: boolean };
   resolvedAt?: number;

@@ -15,7 +15,7 @@ import type { StoredGoal, StoredOperation, StoredRecord, StoredWork } from './fo
 
 /** Fields that both shapes have pass through as they are. So do those that a later version has added. */
 export function fromStored(stored: StoredRecord): ResourceRecord {
-  const { format, standing, unclaimedAt, leftover, leak, resolvedAt, ...rest } = stored;
+  const { format, standing, unclaimedAt, olderJob, leftover, leak, resolvedAt, ...rest } = stored;
   const { adopted, older, evidence, cleanedUp, generation, ...others } = rest;
   const { place, deleteAsked, orphaned, operation, earlier, work, call, quietUntil, unfinished, stray, ...same } =
     others;
@@ -37,13 +37,15 @@ export function fromStored(stored: StoredRecord): ResourceRecord {
   };
 }
 
-function statusOf({ standing: is, unclaimedAt, leftover, leak, resolvedAt, timeline, work }: StoredRecord): Status {
+function statusOf(stored: StoredRecord): Status {
+  const { standing: is, unclaimedAt, olderJob, leftover, leak, resolvedAt, timeline, work } = stored;
   switch (is) {
     case 'unknown':
       return { is, leftover };
     case 'ready':
       // The first release leaves the leftover where it is when it begins another operation.
-      return leftover && work?.goal === 'cleanUp' ? { is: 'unwanted', leftover } : { is, unclaimedAt };
+      if (leftover && work?.goal === 'cleanUp') return { is: 'unwanted', leftover };
+      return olderJob ? { is, olderJob } : { is, unclaimedAt };
     case 'failed':
     case 'deleted': {
       // The first release kept an operator's `resolve` only in the timeline.

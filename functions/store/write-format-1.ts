@@ -36,7 +36,7 @@ export function toStored(record: ResourceRecord): StoredRecord {
 
 function statusFields(
   status: Status,
-): Pick<StoredRecord, 'standing' | 'unclaimedAt' | 'leftover' | 'leak' | 'resolvedAt'> {
+): Pick<StoredRecord, 'standing' | 'unclaimedAt' | 'olderJob' | 'leftover' | 'leak' | 'resolvedAt'> {
   if (status.is !== 'leaked') {
     const { is, ...fields } = status;
     return { standing: is === 'unwanted' ? 'ready' : is, ...fields };

@@ -52,8 +52,8 @@ async function keepEvidence(
   const reason = kind && poll?.operation !== undefined ? ENDS[kind] : undefined;
   const ended = reason && { reason, status: reply.status };
   const shown = (reply.status ?? reply.partialStatus) === 200;
-  if (isKnown(record) ? busy === undefined && !ended : !shown) return;
+  if (isKnown(record) ? busy === undefined && kind !== 'gone' : !shown) return;
   if (resource.bindingId !== undefined && !isKnown(instance))
     await noteShown(services, { resource: instanceOf(resource), platform });
-  await noteShown(services, { resource, platform, busy, ended });
+  await noteShown(services, { resource, platform, busy, ended, poll: kind });
 }

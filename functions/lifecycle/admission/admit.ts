@@ -1,7 +1,7 @@
 import type { OperationKind } from '../../osb/terms.ts';
 import { isHeldUnderOtherName } from '../origin.ts';
 import type { Context, Records } from '../record/context.ts';
-import { isUnusable, running, stateOf } from '../record/queries.ts';
+import { isUnusable, olderJobOf, running, stateOf } from '../record/queries.ts';
 import { denyAccess, ownHistory } from './access.ts';
 import { DELETE, GONE } from './delete.ts';
 import { PATCH } from './patch.ts';
@@ -25,7 +25,9 @@ export function admit(records: Records, change: Change, context: Context): Admis
   if (isUnusable(parent))
     return deny(running(parent) || parent?.status.is === 'unwanted' ? 'InstanceBusy' : 'InstanceGone');
   const repeated = change.sameAsLatest && history?.operation?.kind === kind ? history.operation : undefined;
-  const admission = record ? ADMISSIONS[kind][stateOf(record)]({ record, change, repeated, context }) : 'begin';
+  // Only the broker knows whether a job from before the guard is still running.
+  const state = record && (olderJobOf(record) && !running(record) ? 'ready' : stateOf(record));
+  const admission = state ? ADMISSIONS[kind][state]({ record, change, repeated, context }) : 'begin';
   const parentBusy = running(parent) !== undefined && running(parent)?.kind !== 'update';
   return admission === 'begin' && parentBusy ? deny('InstanceBusy') : admission;
 }

@@ -14,6 +14,7 @@ import {
   isRunning,
   isUnusable,
   running,
+  stateOf,
 } from '../record/queries.ts';
 import type { ResourceRecord } from '../record/record.ts';
 import { type Caller, denyAccess, ownHistory } from './access.ts';
@@ -45,7 +46,7 @@ export function admitPoll(
   const operation =
     record && (operationId === undefined ? latestOperation(record) : findOperation(record, operationId));
   if (record && operation) return { is: 'record', operation, record: notePolled(record, operation) };
-  if (operationId === undefined) return record && isKnown(record) ? { is: 'imported' } : { is: 'broker' };
+  if (operationId === undefined) return record && stateOf(record) === 'ready' ? { is: 'imported' } : { is: 'broker' };
 
   // As after a restore from a backup that is older than the operation. Another operation's success would be a lie.
   const madeByGuard = record !== undefined && isKnown(record) && isOurs(record) && record.creation !== undefined;

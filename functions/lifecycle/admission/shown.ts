@@ -1,5 +1,7 @@
+import type { PollKind } from '../../osb/reading.ts';
 import type { ResourceId } from '../../osb/terms.ts';
 import { followUp } from '../goals/follow-up.ts';
+import { afterOlderJobPoll } from '../goals/older-job.ts';
 import { addEvidence, adopt, mayBeOlder } from '../origin.ts';
 import type { Cause } from '../record/cause.ts';
 import type { Context } from '../record/context.ts';
@@ -17,12 +19,13 @@ export interface Shown {
   busy?: boolean;
   /** How the broker said that such a job ended. */
   ended?: Cause;
+  poll?: PollKind;
 }
 
 /** The broker has shown that it has an unknown id, so a later PUT for it is not new. The id stays unknown. */
 export function afterShown(
   record: ResourceRecord | undefined,
-  { resource, platform, busy, ended }: Shown,
+  { resource, platform, busy, ended, poll }: Shown,
   context: Context,
 ): ResourceRecord | undefined {
   // Its kind is unknown. It is noted as an update, the one kind that is never taken for a later call's job.
@@ -30,7 +33,8 @@ export function afterShown(
   const untrackedJob = busy === undefined || record?.operation ? record?.untrackedJob : job;
   if (record && (isKnown(record) || mayBeOlder(record))) {
     const noted = untrackedJob === record.untrackedJob ? record : { ...record, untrackedJob };
-    return ended && isKnown(record) ? addEvent(noted, { event: 'relayed', cause: ended }, context.now) : noted;
+    const told = ended && isKnown(record) ? addEvent(noted, { event: 'relayed', cause: ended }, context.now) : noted;
+    return poll ? afterOlderJobPoll(told, poll, context) : told;
   }
   return followUp(
     { ...addEvidence(record ?? blank(record, resource, platform), 'brokerShowedIt'), untrackedJob },

@@ -108,7 +108,11 @@ export function unbindFor(
 ): ResourceRecord {
   const deprovision = running(instance);
   // The plan may have changed since the bind, and a broker's refusal of the old one would count as gone.
-  const binding = { ...found, planId: instance.planId ?? found.planId };
+  const binding = {
+    ...found,
+    serviceId: found.serviceId ?? instance.serviceId,
+    planId: instance.planId ?? found.planId,
+  };
   if (!deprovision) {
     const dealtWith = found.deleteAskedFor === 'instance' || isGone(found) || found.status.is === 'leaked';
     return dealtWith ? found : deleteWithInstance(binding, unbind.forwarded, context);

@@ -3,8 +3,8 @@ import type { Cause, Reason } from '../record/cause.ts';
 import type { Context } from '../record/context.ts';
 import { addCause, addEvent } from '../record/edit.ts';
 import type { EndedOperation, Ending, Failure } from '../record/operation.ts';
-import { deleteFailed, hasSucceeded, isOwedOutcome } from '../record/queries.ts';
-import type { ResourceRecord, Running } from '../record/record.ts';
+import { deleteFailed, hasSucceeded, isOwedOutcome, olderJobOf } from '../record/queries.ts';
+import type { ResourceRecord, Running, Status } from '../record/record.ts';
 import { followUp, markLeaked } from './follow-up.ts';
 
 /** Writes the running operation's outcome and drops its work. The caller says what becomes of the resource. */
@@ -15,7 +15,9 @@ export function endOperation(record: Running, ending: Ending, now: number): Reso
   const operation: EndedOperation = { ...facts, is: 'ended', outcome };
   const cause = ending.reason && { reason: ending.reason };
   const event = { event: 'ended', goal: operation.kind, outcome: ending.state, cause } as const;
-  return addEvent({ ...record, operation, work: undefined }, event, now);
+  // The broker would not have done this beside a job from before the guard, so that is over.
+  const status: Status = olderJobOf(record) && ending.state === 'succeeded' ? { is: 'ready' } : record.status;
+  return addEvent({ ...record, status, operation, work: undefined }, event, now);
 }
 
 /** A create that does not succeed leaves a failed resource. Any other operation leaves the resource as it was. */

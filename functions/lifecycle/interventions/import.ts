@@ -1,11 +1,11 @@
 import type { Location } from '../../osb/location.ts';
-import type { ResourceId } from '../../osb/terms.ts';
+import type { OperationKind, ResourceId } from '../../osb/terms.ts';
 import { sameSpelling } from '../admission/access.ts';
 import { blank } from '../admission/begin.ts';
 import { hasCallInFlight } from '../goals/bindings.ts';
 import { fail } from '../goals/ending.ts';
 import { noteUse } from '../goals/unheard.ts';
-import { addEvidence, adopt, withAllBindings } from '../origin.ts';
+import { addEvidence, adopt, adoptUnready, withAllBindings } from '../origin.ts';
 import type { Context } from '../record/context.ts';
 import { addEvent } from '../record/edit.ts';
 import {
@@ -14,6 +14,7 @@ import {
   isReady,
   isRunning,
   leftoverOf,
+  olderJobOf,
   outcomeOf,
   type State,
   stateOf,
@@ -30,6 +31,8 @@ export interface Import {
   location?: Location;
   /** The platform's inventory has it as ready. A plain list of ids does not say. */
   ready?: boolean;
+  /** The platform's latest operation on it, if that has failed or is in progress. */
+  unfinished?: { kind: OperationKind; state: 'in progress' | 'failed' };
   /** The table's generation, if every binding of this instance has a record by now. */
   bindingsKnown?: string;
 }
@@ -61,13 +64,15 @@ export function importInstance(
   signature: Signature,
   context: Context,
 ): Decision {
-  const event = { event: 'imported', ...signature } as const;
+  const { kind: goal, state } = found.unfinished ?? {};
+  const event = { event: 'imported', goal, outcome: state === 'failed' ? state : undefined, ...signature } as const;
+  // Its platform has yet to poll the end of that delete, and must get its answer from this record.
+  if (record?.status.is === 'deleted' && goal === 'delete' && state === 'in progress') return KNOWN;
   if (!record || saysNothingOfBroker(record)) return addEvent(adoptAnew(record, found), event, context.now);
   if (record.owner !== found.platform || !sameSpelling(record, found.resource)) return KNOWN;
 
-  const used = noteUse(record, context);
-  const [listed, ready] = IMPORTS[stateOf(used)];
-  const effect = found.ready ? ready : wasUnclaimed(used) || used.status.is === 'deleted' ? 'adopt' : listed;
+  const used = noteUse(withMissingFacts(record, found), context);
+  const effect = effectOf(used, found);
   const next =
     effect === 'adopt' ? adoptOver(used, found, context) : effect === 'protect' ? addEvidence(used, 'imported') : used;
   const complete =
@@ -77,10 +82,32 @@ export function importInstance(
 
 const KNOWN = { refused: 'the guard knows it already' };
 
+function effectOf(record: ResourceRecord, found: Import): Effect {
+  const olderJob = isRunning(record) ? undefined : olderJobOf(record);
+  const { ready, unfinished } = found;
+  // The guard knows of that job only from an earlier inventory, so a later one corrects it.
+  if (olderJob && unfinished?.state === 'in progress') return unfinished.kind === olderJob ? 'keep' : 'adopt';
+  if (olderJob) return ready || unfinished ? 'adopt' : 'keep';
+  if (!ready && (wasUnclaimed(record) || record.status.is === 'deleted')) return 'adopt';
+  return IMPORTS[stateOf(record)][ready ? 1 : 0];
+}
+
+/** An earlier import may have had only the id. What the record has already stays, since an inventory may be stale. */
+function withMissingFacts(record: ResourceRecord, found: Import): ResourceRecord {
+  if (record.origin.is !== 'adopted') return record;
+  const { serviceId = found.serviceId, planId = found.planId } = record;
+  const adds = Object.keys(found.location ?? {}).some((field) => !(field in (record.location ?? {})));
+  if (!adds && serviceId === record.serviceId && planId === record.planId) return record;
+  return { ...record, serviceId, planId, location: adds ? { ...found.location, ...record.location } : record.location };
+}
+
+/** After a failed update or delete a resource is still there to use, as after one that the guard has seen fail. */
 function adoptAnew(record: ResourceRecord | undefined, found: Import): ResourceRecord {
-  const { resource, platform, serviceId, planId, location, bindingsKnown } = found;
+  const { resource, platform, serviceId, planId, location, unfinished, bindingsKnown } = found;
   const base = { ...blank(record, resource, platform), operation: undefined, earlier: [], serviceId, planId, location };
-  return adopt(base, bindingsKnown);
+  if (unfinished?.state === 'in progress')
+    return adoptUnready(base, { is: 'ready', olderJob: unfinished.kind }, bindingsKnown);
+  return unfinished?.kind === 'create' ? adoptUnready(base, { is: 'failed' }) : adopt(base, bindingsKnown);
 }
 
 /** A restored table may hold work that was over long ago, or that would now delete what the platform uses. */
@@ -106,7 +133,8 @@ function wasUnclaimed(record: ResourceRecord): boolean {
 function saysNothingOfBroker(record: ResourceRecord): boolean {
   const { status, work, call, creation } = record;
   if (!isKnown(record) || (status.is === 'deleted' && !work)) return true;
-  return status.is === 'failed' && !work && !call && (status.resolvedAt !== undefined || !creation?.reached);
+  const neverReached = !creation?.reached && record.origin.is !== 'adopted';
+  return status.is === 'failed' && !work && !call && (status.resolvedAt !== undefined || neverReached);
 }
 
 export function changeOwner(record: ResourceRecord, owner: string, signature: Signature, now: number): ResourceRecord {

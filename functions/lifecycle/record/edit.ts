@@ -86,7 +86,13 @@ export function assignExecution(
   event: Event,
   now: number,
 ): ResourceRecord {
-  const execution = { machine, name: `${record.operation?.id}-${record.version + 1}`, startedAt: now, operationId };
+  // An imported binding has no operation, but the token of its last write is its own.
+  const execution = {
+    machine,
+    name: `${record.operation?.id ?? record.writes.at(-1)}-${record.version + 1}`,
+    startedAt: now,
+    operationId,
+  };
   return addEvent({ ...record, execution }, { ...event, execution }, now);
 }
 

@@ -17,6 +17,7 @@ export function stateOf(record: ResourceRecord): State {
   const { status, work } = record;
   const operation = running(record);
   if (operation) return work?.step.is === 'hold' ? 'held' : WHILE_RUNNING[operation.kind];
+  if (status.is === 'ready' && status.olderJob) return WHILE_RUNNING[status.olderJob];
   if (status.is === 'leaked') return 'leaked';
   if (work?.goal === 'cleanUp') return 'cleaning';
   return status.is === 'unknown' ? 'rejected' : status.is === 'unwanted' ? 'cleaning' : status.is;
@@ -78,6 +79,10 @@ export function pollCauseOf({ work }: ResourceRecord): Cause | undefined {
 
 export function isReady(record: ResourceRecord | undefined): boolean {
   return record?.status.is === 'ready';
+}
+
+export function olderJobOf({ status }: ResourceRecord): OperationKind | undefined {
+  return status.is === 'ready' ? status.olderJob : undefined;
 }
 
 export function isUnclaimed(record: ResourceRecord | undefined): boolean {

@@ -58,7 +58,9 @@ export type Status =
   /** The guard can't say whether the broker has it: its first operation is running, or was refused. */
   | { is: 'unknown'; leftover?: Leftover }
   /** `unclaimedAt`: its create succeeded after the platform was told 504, and the platform has not used it since. */
-  | { is: 'ready'; unclaimedAt?: number }
+  | { is: 'ready'; unclaimedAt?: number; olderJob?: undefined }
+  /** Imported while this job was in progress. Operators see the job; requests go to the broker as for what is ready. */
+  | { is: 'ready'; olderJob: OperationKind; unclaimedAt?: undefined }
   /** It was ready. Its platform took a 202 for its deletion and never polled, so the guard goes on deleting it. */
   | { is: 'unwanted'; leftover: Leftover }
   /** `resolvedAt`: it was leaked, until an operator said that it had been dealt with. */

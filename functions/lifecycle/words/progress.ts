@@ -1,4 +1,5 @@
 import type { RunningOperation } from '../record/operation.ts';
+import { olderJobOf } from '../record/queries.ts';
 import type { ResourceRecord, Review } from '../record/record.ts';
 import { deadlineOf, isSettling, stepDueAt } from '../record/timing.ts';
 import { describeCause, type Reveal } from './causes.ts';
@@ -27,6 +28,7 @@ export function describeStep(record: ResourceRecord, now: number): string {
   const attempts = operation?.attempts ?? 0;
   const seconds = Math.ceil((stepDueAt(record) - now) / 1000);
   const soon = seconds > 0 ? `in ${seconds} s` : 'now';
+  if (!work && olderJobOf(record)) return 'Waiting for its platform to poll an operation from before the guard';
   if (!work) return 'Nothing is left to do';
   if (call && call.stepId !== work.stepId) return 'Waiting for an earlier call to the broker to end';
   if (work.goal === 'cleanUp') return describeCleanUp(record);
