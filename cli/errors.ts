@@ -2,7 +2,7 @@ import { CommanderError } from 'commander';
 import { ConfigError } from '../config-file/config-error.ts';
 import { printable } from './terminal.ts';
 
-export const EXIT = { failure: 1, usage: 2, notFound: 3, refused: 4, brokenPipe: 141 };
+export const EXIT = { failure: 1, usage: 2, notFound: 3, refused: 4, differences: 5, brokenPipe: 141 };
 
 /** An error with an exit code of its own. Each line of its message is a line on the terminal. */
 export class CommandError extends Error {

@@ -1,145 +1,97 @@
-import {
-  changeOwner,
-  type Import,
-  importInstance,
-  isGone,
-  isReady,
-  isUnclaimed,
-  type ResourceRecord,
-  running,
-} from '../functions/lifecycle/index.ts';
-import type { Location } from '../functions/osb/location.ts';
-import { brokerNamed, contextFor } from '../functions/shared/services.ts';
-import { updateRecord } from '../functions/shared/update-record.ts';
-import type { Snapshot } from '../functions/store/store.ts';
+import { isGone, isReady, type ResourceRecord } from '../functions/lifecycle/index.ts';
 import { batchesOf } from '../functions/support/batches.ts';
-import { type AuditEvent, auditEvent, inBatches, type Operator, subjectOf } from './operator.ts';
-import { bindingsOf, READ_AT_ONCE } from './records.ts';
-
-export interface Listed {
-  instanceId: string;
-  location?: Location;
-  ready?: boolean;
-}
-
-export interface ImportOrder {
-  broker: string;
-  platform: string;
-  reassign?: boolean;
-  dryRun?: boolean;
-}
+import { type Choice, type ImportOrder, importOne, type Offered, reassignBindings } from './import-one.ts';
+import { auditEvent, inBatches, type Operator } from './operator.ts';
+import { READ_AT_ONCE } from './records.ts';
 
 export interface ImportReport {
   imported: number;
+  importedBindings: number;
+  /** Of those two, how many the platform has as failed or in progress, and are not ready for that reason. */
+  notReady: number;
   reassigned: number;
   reassignedBindings: number;
-  /** Ready, and this platform's already. */
+  /** This platform's already. */
   known: number;
-  /** Records that were not changed, and that the operator should look at. */
+  knownBindings: number;
+  /** Bindings of an instance that was left as it is. */
+  leftBindings: number;
+  /** Records that were not adopted, and that the operator should look at. */
   left: ResourceRecord[];
 }
 
-interface Choice {
-  outcome: 'imported' | 'reassigned' | 'known' | 'left';
-  before?: ResourceRecord;
-  after: ResourceRecord;
+export interface Watcher {
+  /** How many instances are done, each with its bindings. */
+  onProgress(count: number): void;
+  onImported?(record: ResourceRecord): void;
 }
 
 const WRITE_AT_ONCE = 50;
 
-/** Adopts each instance that the guard does not know. Whatever stops it, running it again finishes the job. */
+/** Adopts what the guard does not know. Whatever stops it, running it again finishes the job. */
 export async function importAll(
   operator: Operator,
-  listed: Listed[],
+  { instances, bindings }: { instances: Offered[]; bindings: Offered[] },
   order: ImportOrder,
-  onProgress: (count: number) => void,
+  watcher: Watcher,
 ): Promise<ImportReport> {
-  const { broker, platform, dryRun } = order;
-  const report: ImportReport = { imported: 0, reassigned: 0, reassignedBindings: 0, known: 0, left: [] };
-  if (!dryRun) await operator.audit([auditEvent(operator, 'import', 'begun', { broker, platform })]);
+  const { broker, platform, dryRun, reassign, withBindings } = order;
+  const report: ImportReport = {
+    ...{ imported: 0, importedBindings: 0, notReady: 0, reassigned: 0, reassignedBindings: 0 },
+    ...{ known: 0, knownBindings: 0, leftBindings: 0, left: [] },
+  };
+  const byInstance = new Map<string, Offered[]>(instances.map(({ instanceId }) => [instanceId, []]));
+  for (const binding of bindings) byInstance.get(binding.instanceId)?.push(binding);
+  const bindingsOf = ({ instanceId }: Offered): Offered[] => byInstance.get(instanceId) ?? [];
 
+  if (!dryRun) await operator.audit([auditEvent(operator, 'import', 'begun', { broker, platform })]);
+  const generation = withBindings && !dryRun ? await operator.services.tableGeneration() : undefined;
   let count = 0;
-  for (const page of batchesOf(listed, READ_AT_ONCE)) {
-    const found = page.map(({ instanceId, ...known }) => ({ resource: { broker, instanceId }, platform, ...known }));
-    const reads = await operator.services.store.readMany(found.map(({ resource }) => resource));
-    await inBatches(operator, batchesOf([...found.entries()], WRITE_AT_ONCE), async ([index, instance], done) => {
-      const { outcome, after } = await importOne(operator, instance, order, reads[index], done);
-      if (outcome === 'left') report.left.push(after);
-      else report[outcome]++;
-      // Also under an instance that has its new owner: an earlier run may have stopped between the two.
-      if (order.reassign && after.owner === platform && !isGone(after)) {
-        const moved = await reassignBindings(operator, after, dryRun, done);
-        report.reassignedBindings += moved;
-      }
+  for (const page of batchesOf(instances, READ_AT_ONCE)) {
+    const alone = (each: Offered): Offered =>
+      bindingsOf(each).length === 0 ? { ...each, bindingsKnown: generation } : each;
+    const choices = await importEach(operator, page.map(alone), order);
+    const owned = choices.filter(({ after }) => after?.owner === platform && !isGone(after));
+    // Also under an instance that has its new owner: an earlier run may have stopped between the two.
+    await inBatches(operator, batchesOf(reassign ? owned : [], WRITE_AT_ONCE), async ({ after }, done) => {
+      const moved = after ? await reassignBindings(operator, after, dryRun, done) : 0;
+      report.reassignedBindings += moved;
     });
+
+    const parents = owned.filter(({ offered, after }) => after?.instanceId === offered.instanceId && isReady(after));
+    const below = parents.flatMap(({ offered }) => bindingsOf(offered));
+    report.leftBindings += page.flatMap(bindingsOf).length - below.length;
+    for (const choice of [...choices, ...(await importEach(operator, below, order))]) tally(report, choice, watcher);
+
+    // Only now: a binding without a record, under an instance whose bindings are all known, would count as new.
+    const complete = parents
+      .filter(({ offered }) => generation !== undefined && bindingsOf(offered).length > 0)
+      .map(({ offered: { instanceId }, after }) => ({ instanceId, bindingsKnown: generation, seen: after?.version }));
+    await importEach(operator, complete, { broker, platform });
     count += page.length;
-    onProgress(count);
+    watcher.onProgress(count);
   }
   return report;
 }
 
-async function importOne(
-  operator: Operator,
-  found: Import,
-  order: ImportOrder,
-  read: Snapshot | undefined,
-  done: AuditEvent[],
-): Promise<Choice> {
-  let choice = decide(operator, read?.record, found, order);
-  if (order.dryRun) return choice;
-  const decideAgain = (record: ResourceRecord | undefined): ResourceRecord => {
-    choice = decide(operator, record, found, order);
-    return choice.after;
-  };
-  await updateRecord(operator.services, found.resource, decideAgain, read);
-  const { outcome, before, after } = choice;
-  if (after !== before) {
-    done.push(auditEvent(operator, outcome === 'reassigned' ? 'reassign' : 'import', 'done', subjectOf(before, after)));
+async function importEach(operator: Operator, offered: Offered[], order: ImportOrder): Promise<Choice[]> {
+  const choices: Choice[] = [];
+  for (const page of batchesOf(offered, READ_AT_ONCE)) {
+    const ids = page.map(({ instanceId, bindingId }) => ({ broker: order.broker, instanceId, bindingId }));
+    const reads = await operator.services.store.readMany(ids);
+    const offset = choices.length;
+    await inBatches(operator, batchesOf([...page.entries()], WRITE_AT_ONCE), async ([index, each], done) => {
+      choices[offset + index] = await importOne(operator, each, order, reads[index], done);
+    });
   }
-  return choice;
+  return choices;
 }
 
-function decide(
-  { services, signature }: Operator,
-  before: ResourceRecord | undefined,
-  found: Import,
-  { platform, reassign }: ImportOrder,
-): Choice {
-  const now = services.clock.now();
-  const decision = importInstance(
-    before,
-    found,
-    signature,
-    contextFor(services, brokerNamed(services, found.resource.broker), undefined),
-  );
-  if (!('refused' in decision)) return { outcome: isReady(decision) ? 'imported' : 'left', before, after: decision };
-  if (!before) throw new Error(`An unknown instance was not imported: ${decision.refused}.`);
-
-  const sameId = before.instanceId === found.resource.instanceId;
-  if (before.owner === platform) {
-    const safe = sameId && isReady(before) && !isUnclaimed(before);
-    return { outcome: safe ? 'known' : 'left', before, after: before };
-  }
-  // The platform that began an operation must be able to learn how it ends.
-  if (!reassign || !sameId || running(before) || isGone(before)) return { outcome: 'left', before, after: before };
-  return { outcome: 'reassigned', before, after: changeOwner(before, platform, signature, now) };
-}
-
-async function reassignBindings(
-  operator: Operator,
-  instance: ResourceRecord,
-  dryRun: boolean | undefined,
-  done: AuditEvent[],
-): Promise<number> {
-  const { services, signature } = operator;
-  const others = (await bindingsOf(services, instance)).filter(({ owner }) => owner !== instance.owner);
-  for (const binding of dryRun ? [] : others) {
-    const after = await updateRecord(
-      services,
-      binding,
-      (record) => record && changeOwner(record, instance.owner, signature, services.clock.now()),
-    );
-    if (after) done.push(auditEvent(operator, 'reassign', 'done', subjectOf(binding, after)));
-  }
-  return others.length;
+function tally(report: ImportReport, { outcome, offered, after }: Choice, watcher: Watcher): void {
+  if (outcome === 'changed' || !after) return;
+  if (outcome === 'left') report.left.push(after);
+  else if (outcome === 'importedNotReady') report.notReady++;
+  const counter = outcome === 'importedNotReady' ? 'imported' : outcome;
+  if (counter !== 'left') report[offered.bindingId === undefined ? counter : (`${counter}Bindings` as const)]++;
+  if (counter === 'imported') watcher.onImported?.(after);
 }

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { STATES, type State } from '../../functions/lifecycle/index.ts';
 import { idFault } from '../../functions/osb/ids.ts';
 import { DEFAULT_DATA, examples, parseFilled } from '../arguments.ts';
+import { addInventoryCommands } from './inventory-commands.ts';
 
 const MAX_REASON_LENGTH = 500;
 
@@ -101,19 +102,7 @@ export function addOperatorCommands(program: Command): void {
       .action(async (options) => (await import('./pause.ts'))[action](options));
   }
 
-  command(
-    'import',
-    'adopt instances that are older than the guard',
-    'ids.txt --broker postgres --platform cf-prod --dry-run',
-    'instances.json --broker postgres --platform korifi --reassign',
-  )
-    .argument('<file>', 'one id a line, or what `cf curl /v3/service_instances` prints', parseFilled)
-    .requiredOption('--broker <name>', 'the broker that holds them', parseFilled)
-    .requiredOption('--platform <name>', 'the platform that owns them', parseFilled)
-    .option('--reassign', "give it other platforms' instances too, with their bindings")
-    .addOption(reason())
-    .option('--dry-run', 'say what would be imported, and change nothing')
-    .action(async (file, options) => (await import('./import.ts')).importFile(file, options));
+  addInventoryCommands(command, reason);
 }
 
 function parseId(text: string): string {

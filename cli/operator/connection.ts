@@ -20,10 +20,11 @@ export interface Connection {
   target: Target;
 }
 
-/** Stdout is for the result. The one error that operations log without throwing is a start that failed. */
+/** Stdout is for the result. Of the errors that are logged and not thrown, only a start that failed is news. */
 const telemetry: Telemetry = {
   log(event, { execution, reason }) {
-    if (event === 'error') warn(`Execution ${execution} was not started (${reason}). The sweeper will start one.`);
+    if (event === 'error' && execution)
+      warn(`Execution ${execution} was not started (${reason}). The sweeper will start one.`);
   },
   measure() {},
 };

@@ -1,61 +1,70 @@
 import { isGone, type ResourceRecord, running, stateOf } from '../../functions/lifecycle/index.ts';
-import { type ImportOrder, type ImportReport, importAll } from '../../operator/import.ts';
-import { CommandError } from '../errors.ts';
+import { type ImportReport, importAll } from '../../operator/import.ts';
+import type { ImportOrder } from '../../operator/import-one.ts';
+import type { Inventory } from '../../operator/inventory/inventory.ts';
 import { table } from '../layout.ts';
 import { json, print, warn } from '../output.ts';
 import { counted } from '../words.ts';
-import { type CommonOptions, named, operatorOf, withGuard } from './connection.ts';
-import { readImportFile } from './import-file.ts';
+import { operatorOf } from './connection.ts';
+import {
+  bothCounted,
+  type InventoryOptions,
+  platformOf,
+  readFiles,
+  showProgress,
+  skippedLines,
+  withPatientGuard,
+} from './inventory.ts';
 import { stateCell, summaryOf } from './summary.ts';
 
-type ImportOptions = CommonOptions & ImportOrder & { reason?: string };
+type ImportOptions = InventoryOptions & ImportOrder;
 
-const PROGRESS_LINE_EVERY = 1000;
 const LISTED_LEFT = 50;
 
-export async function importFile(path: string, options: ImportOptions): Promise<void> {
-  const { listed, userProvided, warnings } = readImportFile(path);
-  const { broker, platform, dryRun = false } = options;
-  await withGuard(options, async (connection) => {
-    if (!named('platform', platform, connection.services.config.platforms).brokers.includes(broker))
-      throw new CommandError('usage', `Platform ${platform} may not use broker ${broker}.`);
-    for (const warning of warnings) warn(warning);
+export async function importFiles(paths: string[], options: ImportOptions): Promise<void> {
+  const inventory = await readFiles(paths, options.column, 'Nothing was imported.');
+  const { instances, bindings, skipped, gaps, warnings } = inventory;
+  const { dryRun = false } = options;
+  await withPatientGuard(options, async (connection) => {
+    platformOf(connection.services.config, options);
+    for (const warning of [...warnings, ...gaps.map((gap) => `${gap} Import the other pages too.`)]) warn(warning);
+    const withBindings = options.withBindings && gaps.length === 0;
+    if (options.withBindings && !withBindings) warn('Pages are missing, so --with-bindings is ignored.');
+    else if (withBindings && bindings.length === 0) warn('The files hold no binding, so these instances have none.');
 
     const operator = await operatorOf(connection, options.reason);
-    const report = await importAll(operator, listed, options, progress(listed.length)).catch((error: unknown) => {
-      if (!dryRun) warn('The import stopped early. It is safe to run it again.');
-      throw error;
-    });
-    if (!options.json) return print(describe(report, userProvided, options));
+    const { progress, end } = showProgress();
+    const onProgress = (count: number): void => progress('instances', count, instances.length);
+    const report = await importAll(operator, inventory, { ...options, withBindings }, { onProgress })
+      .finally(end)
+      .catch((error: unknown) => {
+        if (!dryRun) warn('The import stopped early. It is safe to run it again.');
+        throw error;
+      });
+    if (!options.json) return print(describe(report, skipped, options));
     const left = report.left.map((record) => ({ ...summaryOf(record), why: whyLeft(record, options) }));
-    print([json({ dryRun, ...report, userProvided, left })]);
+    print([json({ dryRun, ...report, ...skipped, left })]);
   });
 }
 
-/** One line that is rewritten on a terminal, and a line now and then in a log. */
-function progress(total: number): (count: number) => void {
-  return (count) => {
-    const text = `${count.toLocaleString('en-US')} of ${counted(total, 'instance')}`;
-    if (process.stderr.isTTY) process.stderr.write(count < total ? `${text}\r` : '\x1b[K');
-    else if (count % PROGRESS_LINE_EVERY === 0) console.error(text);
-  };
-}
-
-function describe(report: ImportReport, userProvided: number, options: ImportOptions): string[] {
-  const { imported, reassigned, reassignedBindings, known, left } = report;
+function describe(report: ImportReport, skipped: Inventory['skipped'], options: ImportOptions): string[] {
+  const { notReady, reassigned, reassignedBindings, known, knownBindings, left, leftBindings } = report;
   const { broker, platform, dryRun } = options;
+  const imported = bothCounted(report.imported, report.importedBindings);
   const moved = `${counted(reassigned, 'instance')} and ${counted(reassignedBindings, 'binding')}`;
+  const leftInstances = left.filter(({ bindingId }) => bindingId === undefined).length;
+  const allLeft = bothCounted(leftInstances, left.length - leftInstances + leftBindings);
   const rows = left
     .slice(0, LISTED_LEFT)
-    .map((record) => [record.instanceId, stateCell(stateOf(record)), whyLeft(record, options)]);
+    .map((record) => [record.instanceId, record.bindingId, stateCell(stateOf(record)), whyLeft(record, options)]);
   return [
-    `${dryRun ? 'Would import' : 'Imported'} ${counted(imported, 'instance')} at broker ${broker} for platform ${platform}.`,
+    `${dryRun ? 'Would import' : 'Imported'} ${imported} at broker ${broker} for platform ${platform}.`,
+    notReady > 0 ? `Of these, the platform has ${notReady.toLocaleString('en-US')} as failed or in progress.` : [],
     options.reassign ? `${dryRun ? 'Would reassign' : 'Reassigned'} ${moved}.` : [],
-    known > 0 ? `Known already: ${counted(known, 'instance')}.` : [],
-    userProvided > 0 ? `Skipped: ${counted(userProvided, 'user-provided instance')}.` : [],
-    left.length > 0
-      ? [`Left as they are: ${counted(left.length, 'instance')}.`, '', ...table(['INSTANCE', 'STATE', 'WHY'], rows)]
-      : [],
+    known + knownBindings > 0 ? `Known already: ${bothCounted(known, knownBindings)}.` : [],
+    skippedLines(skipped),
+    left.length + leftBindings > 0 ? `Left as they are: ${allLeft}.` : [],
+    left.length > 0 ? ['', ...table(['INSTANCE', 'BINDING', 'STATE', 'WHY'], rows)] : [],
     left.length > rows.length ? `and ${left.length - rows.length} more, which --json lists` : [],
     dryRun ? 'Nothing was changed.' : [],
   ].flat();

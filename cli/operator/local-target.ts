@@ -1,7 +1,8 @@
 import { appendFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
-import { readRuntimeInfo } from '../../local/runtime-file.ts';
+import { findBroker } from '../../functions/config/config.ts';
+import { type RuntimeInfo, readRuntimeInfo } from '../../local/runtime-file.ts';
 import { DEFAULT_DATA } from '../arguments.ts';
 import { CommandError } from '../errors.ts';
 import type { Target } from './target.ts';
@@ -10,8 +11,16 @@ const AUDIT_FILE = 'audit.jsonl';
 
 export function localTarget(data: string | undefined): Target {
   const folder = data ?? DEFAULT_DATA;
+  const settings = running(folder, data === undefined);
   return {
-    settings: running(folder, data === undefined),
+    settings,
+    async withLogin(broker) {
+      if (!settings.configPath) return broker;
+      const { loadConfig } = await import('../../config-file/load.ts');
+      // The file may have changed since `serve` began, and a login belongs to the URL that is written beside it.
+      const written = findBroker(loadConfig(settings.configPath), broker.name);
+      return written?.url === broker.url ? { ...broker, auth: written.auth, tls: written.tls } : broker;
+    },
     flags: data === undefined ? [] : ['--data', data],
     whoAmI: async () => osUser(),
     appendAudit: async (lines) => appendFileSync(join(folder, AUDIT_FILE), `${lines.join('\n')}\n`, { mode: 0o600 }),
@@ -20,7 +29,7 @@ export function localTarget(data: string | undefined): Target {
   };
 }
 
-function running(folder: string, byDefault: boolean): Target['settings'] {
+function running(folder: string, byDefault: boolean): RuntimeInfo {
   try {
     return readRuntimeInfo(folder);
   } catch (error) {

@@ -1,3 +1,4 @@
+import type { Broker } from '../../functions/config/config.ts';
 import type { Settings } from '../../functions/shared/connect.ts';
 
 /** All that differs between a running `serve` and a deployed stack. */
@@ -5,6 +6,8 @@ export interface Target {
   settings: Omit<Settings, 'telemetry'>;
   /** How a suggested command names it. */
   flags: string[];
+  /** The broker with its login, where `settings` has it without. */
+  withLogin?(broker: Broker): Promise<Broker>;
   whoAmI(): Promise<string>;
   appendAudit(lines: string[]): Promise<void>;
   /** Absent where there is no console. */

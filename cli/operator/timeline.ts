@@ -27,7 +27,8 @@ const WORDS: Record<TimelineEntry['event'], string | ((goal: string, entry: Time
   retried: 'Retried',
   abandoned: 'Abandoned',
   resolved: 'Resolved',
-  imported: 'Imported',
+  imported: (goal, entry) =>
+    entry.goal ? `Imported (its last ${goal.toLowerCase()}: ${entry.outcome ?? 'in progress'})` : 'Imported',
   reassigned: 'Given to another platform',
 };
 

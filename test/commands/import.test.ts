@@ -1,83 +1,19 @@
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { readImportFile } from '../../cli/operator/import-file.ts';
-import { HALF_MADE, OTHER_PLAN_ID, tempFolder } from '../harness/index.ts';
+import { demoCatalog, eventually, HALF_MADE, OTHER_PLAN_ID, PLAN_ID, SERVICE_ID } from '../harness/index.ts';
+import {
+  cfBinding,
+  cfInstance,
+  cfPage,
+  k8sBinding,
+  k8sInstance,
+  k8sList,
+  saved,
+  smBinding,
+  smInstance,
+} from './support/inventories.ts';
 import { STUCK, useOperatorScenes } from './support/operator.ts';
 
 const scene = useOperatorScenes();
-
-function read(content: string | Buffer) {
-  const path = join(tempFolder(), 'file');
-  writeFileSync(path, content);
-  return readImportFile(path);
-}
-const idsIn = (content: string | Buffer) => read(content).listed.map(({ instanceId }) => instanceId);
-const page = (guids: string[], more = {}) =>
-  JSON.stringify({ resources: guids.map((guid) => ({ guid, type: 'managed' })), ...more }, null, 2);
-
-describe('an import file', () => {
-  it.each([
-    ['a byte-order mark and CRLF', '\ufeffa1\r\nb2\r\n'],
-    ['UTF-16', Buffer.from('\ufeffa1\r\nb2\r\n', 'utf16le')],
-    ['bare carriage returns', 'a1\rb2'],
-    ['blank lines and spaces', '\n  a1\t\n\n\u00a0b2\u200b \n \n'],
-    ['quotes', '"a1"\n\'b2\'\n'],
-    ['curly quotes', '\u201ca1\u201d\n" b2 "'],
-    ['a header', '"Service Instance GUID"\na1\nb2'],
-    ['two exports, joined', '\ufeffid\na1\n\ufeffid\nb2\na1\n'],
-    ['empty cells', 'sep=;\nguid;;\na1;;\n;;\nb2;;'],
-    ['Markdown', '```csv\nid\na1\n`b2`\n```'],
-    ['comments', '# production\na1\n#b3\nb2'],
-    ["a SQL client's frame", ' guid \n------\n a1\n b2\n(2 rows)\n'],
-    ["another SQL client's frame", '+----+\n| id |\n+----+\n| a1 |\n| b2 |\n+----+'],
-    ['pages one after another', `${page(['a1'])}\r\n\r\n\ufeff${page(['b2'])}${page([])}`],
-    ['pages in a list', `[${page(['a1'])},${page(['b2'])}]`],
-    ['resources without their page', '{"guid":"a1"}\n{"guid":"b2"}'],
-    ['a list of ids', '["a1","b2"]'],
-  ])('may have %s', (_, content) => expect(idsIn(content)).toEqual(['a1', 'b2']));
-
-  it('takes a first id that only ends like a header, and a quoted id as it is', () => {
-    expect(idsIn('my-id\n"two, words"\n"#7"')).toEqual(['my-id', 'two, words', '#7']);
-  });
-
-  it("keeps name, space and organization from Cloud Foundry's JSON, and skips what no broker holds", () => {
-    const { listed, userProvided, warnings } = read(readFileSync('test/fixtures/import/instances.json'));
-    expect([listed.length, userProvided, warnings]).toEqual([2, 1, []]);
-    expect(listed[0]).toEqual({
-      instanceId: '0b7e4a52-6c1d-4f0e-9a33-5d2f8c91e7a4',
-      location: {
-        name: 'orders {"db"}',
-        space: 'space-1',
-        spaceName: 'dev',
-        organization: 'org-1',
-        organizationName: 'acme',
-      },
-    });
-  });
-
-  it('gets a warning if pages are missing', () => {
-    expect(read(page(['a1'], { pagination: { total_results: 60 } })).warnings).toEqual([
-      expect.stringContaining('lists 60 instances, and the file has only 1'),
-    ]);
-  });
-
-  it.each([
-    ['a1\nb/2', /line 2: "b\/2" is no id/],
-    ['a1,orders\n', /line 1: "a1,orders" is not one id/],
-    ['"a1","orders"\n', /line 1: .* is not one id/],
-    ['a1\n\n"b2', /line 3: .* is not one id/],
-    ['a1\nA1', /line 2: "A1" differs only in letter case from the id at line 1/],
-    [Buffer.from('a1\ncaf\xe9', 'latin1'), /line 2: .* is not UTF-8/],
-    ['a1\nb\x1b[2J', /line 2: "b\ufffd\[2J" is no id/],
-    ['guid\n', /holds no ids/],
-    [`${page(['a1'])}\n${page(['b2']).slice(0, -9)}`, /line 9: .* is cut off/],
-    [`${page(['a1'])}\nFAILED`, /line 9: .* is not JSON/],
-    ['{"errors":[{"detail":"Authentication error"}]}', /an error from Cloud Foundry \(Authentication error\)/],
-    ['{"resources":[{"guid":"b1","type":"app"}]}', /resources\[0\]: this is no service instance/],
-    ['{"resources":[{"metadata":{"guid":"a1"}}]}', /resources\[0\]: this is no service instance/],
-  ])('is refused for %j', (content, message) => expect(() => read(content)).toThrow(message));
-});
 
 describe('import', () => {
   it('lets an instance survive a PUT that the broker answers with 500', async () => {
@@ -95,7 +31,7 @@ describe('import', () => {
     expect(audit()).toMatchObject([{ phase: 'begun' }, { action: 'import', instanceId: 'old-db', to: 'ready' }]);
   });
 
-  it('changes nothing in a dry run, for a bad line, or of a live record', async () => {
+  it('changes nothing in a dry run, for a bad line, or of a ready record', async () => {
     const { name, broker, platform, cli, json, file, record, reaches, audit } = await scene({
       policy: { ...STUCK, onDoubt: 'hold' },
     });
@@ -114,16 +50,16 @@ describe('import', () => {
       code: 2,
       stderr: expect.stringMatching(/line 2: "half\/id".*\n.*Nothing was imported/),
     });
-    expect(dry.stdout).toMatch(/^Would import 1 instance.*\nKnown already: 1 instance.\nLeft as they are: 2 instances/);
-    expect([await record('new'), audit()]).toEqual([undefined, []]);
+    expect(dry.stdout).toMatch(/^Would import 2 instances.*\nKnown already: 1 instance.\nLeft as they are: 1 instance/);
+    expect([await record('new'), await records(), audit()]).toEqual([undefined, before, []]);
 
     expect(await json(...importing('new\nmade\nheld\ndeleted\n'))).toMatchObject({
-      imported: 1,
+      imported: 2,
       known: 1,
-      left: [{ state: 'held' }, { state: 'deleted' }],
+      left: [{ state: 'held' }],
     });
     expect(await json(...importing('new\n'))).toMatchObject({ imported: 0, known: 1 });
-    expect(await records()).toEqual(before);
+    expect(await record('made')).toEqual(before[0]);
   });
 
   it('gives an instance and its bindings to another platform only with --reassign', async () => {
@@ -147,5 +83,135 @@ describe('import', () => {
     expect((await record(binding))?.timeline.at(-1)?.event).toBe('reassigned');
     expect((await platform.unbind(binding)).status).toBe(403);
     expect((await guard.client('cf', name).unbind(binding)).status).toBe(200);
+  });
+});
+
+describe("import of a platform's own list", () => {
+  const last = (type, state) => ({ last_operation: { type, state } });
+  async function imported(options, ...contents) {
+    const made = await scene(options);
+    const flags = ['--broker', made.name, '--platform', made.name];
+    const again = (files, ...more) => made.json('import', ...files.map(saved), ...flags, ...more);
+    return { ...made, again, flags, report: await again(contents) };
+  }
+
+  it.each([
+    ['Cloud Foundry', [cfPage([cfBinding('b1', 'i1')]), cfPage([cfInstance('i1')])]],
+    ['service-catalog', [k8sList([k8sInstance('i1'), k8sBinding('b1', 'i1')])]],
+    ['Service Manager', [{ items: [smInstance('i1')] }, { items: [smBinding('b1', 'i1')] }]],
+  ])("records %s's instances and bindings, and none of their secrets", async (_, files) => {
+    const { report, record, state, guard, again, audit } = await imported({}, ...files);
+
+    expect(report).toMatchObject({ imported: 1, importedBindings: 1, left: [] });
+    expect([await state('i1'), await state({ instanceId: 'i1', bindingId: 'b1' })]).toEqual(['ready', 'ready']);
+    expect((await record('i1')).place.name).toBe('name-i1');
+    expect(JSON.stringify([await guard.backstage.scan(), audit(), report])).not.toContain('s3cret');
+    expect(await again(files)).toMatchObject({ imported: 0, importedBindings: 0, known: 1, knownBindings: 1 });
+  });
+
+  it('adds names and a plan to what was imported by its id alone', async () => {
+    const { again, record } = await imported({}, 'i1');
+
+    expect(await again([k8sList([k8sInstance('i1', OTHER_PLAN_ID)])])).toMatchObject({ imported: 0, known: 1 });
+    expect(await record('i1')).toMatchObject({ planId: OTHER_PLAN_ID, place: { name: 'name-i1', namespace: 'shop' } });
+  });
+
+  it.each([
+    ['create', 'creating', { status: 200, body: { state: 'succeeded' } }, 'ready'],
+    ['create', 'creating', { status: 200, body: { state: 'failed' } }, 'failed'],
+    ['create', 'creating', { status: 410, body: {} }, 'failed'],
+    ['create', 'creating', { status: 500, body: {} }, 'creating'],
+    ['update', 'updating', { status: 200, body: { state: 'failed' } }, 'ready'],
+    ['delete', 'deleting', { status: 410, body: {} }, 'deleted'],
+    ['delete', 'deleting', { status: 200, body: { state: 'failed' } }, 'ready'],
+  ])('has a %s in progress as %s, and after the poll %j as %s', async (type, before, answer, after) => {
+    const { broker, platform, state, record } = await imported({}, cfInstance('i1', last(type, 'in progress')));
+    expect(await state('i1')).toBe(before);
+    broker.always('pollInstance', answer);
+
+    const polled = await platform.poll('i1');
+
+    expect([polled.status, polled.json.state]).toEqual([answer.status, answer.body.state]);
+    expect([await state('i1'), (await record('i1')).work, broker.calls('changing')]).toEqual([after, undefined, []]);
+  });
+
+  it.each(['failed', 'in progress'])('never cleans up a create that is listed as %s', async (listed) => {
+    const file = cfInstance('i1', last('create', listed));
+    const { broker, platform, state, again, report } = await imported({}, file);
+    expect(report).toMatchObject({ imported: 1, notReady: 1 });
+    expect(await again([file])).toMatchObject({ imported: 0, known: 1, left: [] });
+    expect(await state('i1')).not.toBe('ready');
+    broker.seed('i1');
+    broker.always('provision', { status: 500, body: { description: 'it exists' } });
+
+    await platform.pollUntilDone(await platform.provision('i1'));
+
+    expect(await state('i1')).not.toBe('ready');
+    expect([broker.holds('i1'), broker.calls('deprovision')]).toEqual([1, []]);
+    await platform.pollUntilDone(await platform.deprovision('i1'));
+    expect(broker.holds('i1')).toBe(0);
+  });
+
+  it('lets a job that ended unseen hold nothing up, and takes its end from a later inventory', async () => {
+    const creating = ['used', 'listed'].map((id) => cfInstance(id, last('create', 'in progress')));
+    const { broker, platform, state, again } = await imported({}, cfPage(creating));
+    broker.seed('used');
+
+    expect((await platform.bind('used')).status).toBe(201);
+    expect((await platform.update('used')).status).toBe(200);
+    await again([cfInstance('listed')]);
+
+    expect([await state('used'), await state('listed')]).toEqual(['ready', 'ready']);
+  });
+
+  it('leaves a delete whose end the platform has yet to poll', async () => {
+    const { platform, again, state } = await imported({}, 'other');
+    await platform.deprovision(await platform.provision('i1'));
+
+    await again([cfInstance('i1', last('delete', 'in progress'))]);
+
+    expect(await state('i1')).toBe('deleted');
+  });
+
+  it('lets an imported binding block a deprovision', async () => {
+    const policy = { bindingsOnDeprovision: 'block' };
+    const { broker, platform } = await imported({ policy }, cfInstance('i1'), cfBinding('b1', 'i1'));
+    broker.seed('i1');
+
+    expect((await platform.deprovision('i1')).status).toBe(422);
+    expect(broker.calls('changing')).toEqual([]);
+  });
+
+  it('unbinds imported bindings after a deprovision, with the ids that it carried', async () => {
+    const bindings = ['b1', 'b2'].map((id) => cfBinding(id, 'i1'));
+    const { broker, platform } = await imported({}, cfInstance('i1'), cfPage(bindings));
+    broker.seed('i1');
+
+    await platform.deprovision('i1');
+
+    await eventually(() => expect(broker.calls('unbind')).toHaveLength(2));
+    for (const { query } of broker.calls('unbind'))
+      expect(query).toMatchObject({ service_id: SERVICE_ID, plan_id: PLAN_ID });
+  });
+
+  it.each([
+    ['cleans up a new binding that fails, with --with-bindings', ['--with-bindings'], 1, true],
+    ['spares it without', [], 1, false],
+    ['spares it if pages are missing', ['--with-bindings'], 2, false],
+  ])('%s', async (_, flags, total, cleaned) => {
+    const demo = { catalog: demoCatalog({ instances_retrievable: false, bindings_retrievable: false }) };
+    const { broker, platform, again, reaches } = await imported({ demo, policy: { onDoubt: 'clean-and-fail' } }, 'i0');
+    const bindings = cfPage([cfBinding('b1', 'i1')], { pagination: { total_results: total } });
+    await again([cfInstance('i1'), bindings], ...flags);
+    broker.seed('i1');
+    broker.always('bind', HALF_MADE);
+    const fresh = { instanceId: 'i1', bindingId: 'b2' };
+
+    await platform.bind({ instanceId: 'i1', bindingId: 'b1' });
+    await platform.bind(fresh);
+
+    if (cleaned) await eventually(() => expect(broker.holds(fresh)).toBe(0));
+    else await reaches(fresh, 'leaked');
+    expect(broker.calls('unbind').every(({ bindingId }) => cleaned && bindingId === 'b2')).toBe(true);
   });
 });

@@ -329,7 +329,8 @@ describe.concurrent('a broker that fails a PUT for an instance that it has', () 
       broker.always('provision', { status: 500, body: { description: 'duplicate key' } });
       const operator = { services: stage.guard.services, signature: { by: 'test' }, audit: async () => {} };
       const order = { broker: stage.name, platform: stage.name };
-      if (adoption === 'import') await importAll(operator, [{ instanceId: 'old' }], order, () => {});
+      if (adoption === 'import')
+        await importAll(operator, { instances: [{ instanceId: 'old' }], bindings: [] }, order, { onProgress() {} });
       else await platform[adoption]('old');
 
       const end = await platform.pollUntilDone(await platform.provision('old'));

@@ -18,9 +18,11 @@ export async function runHere(args: string[], env: Record<string, string | undef
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
   try {
     await createProgram().parseAsync(args, { from: 'user' });
+    ended.code = Number(process.exitCode ?? 0);
   } catch (error) {
     ended.code = report(error);
   } finally {
+    process.exitCode = undefined;
     for (const spy of spies) spy.mockRestore();
     vi.unstubAllEnvs();
   }

@@ -1,0 +1,104 @@
+import { type Catalog, parseCatalog, servesFetches } from '../../functions/catalog/catalog.ts';
+import { type Broker, readTimeoutMs } from '../../functions/config/config.ts';
+import { LIMITS } from '../../functions/config/limits.ts';
+import { describeProblem } from '../../functions/osb/problem.ts';
+import type { Reply } from '../../functions/osb/reply.ts';
+import { callBroker } from '../../functions/shared/broker-calls.ts';
+import type { Services } from '../../functions/shared/services.ts';
+import { textOf } from '../../functions/support/json.ts';
+import type { Listed } from '../inventory/inventory.ts';
+
+export type Fetched =
+  | { kind: 'found'; planId?: string }
+  | { kind: 'absent' }
+  | { kind: 'throttled'; why: string; waitMs?: number }
+  | { kind: 'unclear'; why: string };
+
+const HEADERS = { 'x-broker-api-version': '2.17' };
+const AT_ONCE = 4;
+/** After so many in a row without a clear answer, more fetches would only add to the broker's trouble. */
+const GIVE_UP_AFTER = 20;
+const THROTTLED_WAITS_MS = [1000, 2000, 4000, 8000, 16_000];
+const MAX_WAIT_MS = 60_000;
+
+/** The live catalog, which is not stored, since looking needs no right to write. Else the guard's copy, with the cause. */
+export async function catalogOf(services: Services, broker: Broker): Promise<{ catalog?: Catalog; problem?: string }> {
+  const hangUpAt = services.clock.now() + readTimeoutMs(broker.policy);
+  const call = { path: ['catalog'], query: [], headers: HEADERS, hangUpAt, maxReplyBytes: LIMITS.catalogBytes };
+  const exchange = await services.brokerClient.call(broker, { method: 'GET', ...call });
+  const answered = exchange.kind === 'answered';
+  const catalog = answered && exchange.status === 200 ? parseCatalog(exchange.body ?? '') : undefined;
+  if (catalog) return { catalog };
+  const problem = answered ? `it answered ${exchange.status}, with no catalog` : describeProblem(exchange.problem);
+  return { catalog: await services.catalogs.stored(broker), problem };
+}
+
+export function serviceOf(catalog: Catalog | undefined, { serviceId, planId = '' }: Listed): string | undefined {
+  return serviceId ?? [...(catalog?.offerings ?? [])].find(([, { plans }]) => plans.has(planId))?.[0];
+}
+
+/** Of a resource whose offering is not known, a 404 means something only if every offering serves fetches. */
+export function isFetchable({ offerings }: Catalog, resource: Listed): boolean {
+  const offering = offerings.get(resource.serviceId ?? '');
+  const candidates = resource.serviceId === undefined ? [...offerings.values()] : [offering];
+  return candidates.length > 0 && candidates.every((each) => servesFetches(each, resource));
+}
+
+/** Fetches a few at a time, at most `perSecond`. All of them wait when the broker asks one to. Bodies are not kept. */
+export async function fetchAll(
+  services: Services,
+  broker: Broker,
+  resources: Listed[],
+  { perSecond, onFetched }: { perSecond: number; onFetched(resource: Listed, fetched: Fetched): void },
+): Promise<void> {
+  const { clock } = services;
+  let [nextAt, quietUntil, unclearInRow] = [0, 0, 0];
+
+  async function paced(resource: Listed): Promise<Fetched> {
+    for (let attempt = 0; ; attempt++) {
+      do {
+        const at = Math.max(nextAt, quietUntil, clock.now());
+        nextAt = at + 1000 / perSecond;
+        if (at - clock.now() >= 1) await clock.sleep(at - clock.now());
+      } while (clock.now() < quietUntil);
+      const fetched = await fetchOne(services, broker, resource);
+      const waitMs = THROTTLED_WAITS_MS[attempt];
+      if (fetched.kind !== 'throttled' || waitMs === undefined) return fetched;
+      quietUntil = Math.max(quietUntil, clock.now() + Math.min(fetched.waitMs ?? waitMs, MAX_WAIT_MS));
+    }
+  }
+
+  const queue = resources.values();
+  const work = async (): Promise<void> => {
+    for (const resource of queue) {
+      const givenUp = unclearInRow >= GIVE_UP_AFTER;
+      const fetched: Fetched = givenUp ? { kind: 'unclear', why: 'not asked after that' } : await paced(resource);
+      if (fetched.kind === 'throttled') unclearInRow += GIVE_UP_AFTER / AT_ONCE;
+      else unclearInRow = fetched.kind === 'unclear' ? unclearInRow + 1 : 0;
+      onFetched(resource, fetched);
+    }
+  };
+  await Promise.all(Array.from({ length: AT_ONCE }, work));
+}
+
+function fetchOne(services: Services, broker: Broker, listed: Listed): Promise<Fetched> {
+  const { instanceId, bindingId, serviceId, planId } = listed;
+  const resource = { broker: broker.name, instanceId, bindingId };
+  return callBroker(services, {
+    broker,
+    resource,
+    action: 'fetch',
+    query: { service_id: serviceId, plan_id: planId },
+    forwarded: { headers: HEADERS, query: [] },
+    hangUpAt: services.clock.now() + readTimeoutMs(broker.policy),
+    fields: resource,
+    judge,
+  });
+}
+
+function judge({ status, json, ownNotFound, problem, retryAfterMs }: Reply): Fetched {
+  if (status === 200 && json) return { kind: 'found', planId: textOf(json.plan_id) };
+  if (status === 410 || ownNotFound) return { kind: 'absent' };
+  const why = problem ?? `it answered ${status}${status === 404 ? ", which may be a router's" : ''}`;
+  return status === 429 || status === 503 ? { kind: 'throttled', why, waitMs: retryAfterMs } : { kind: 'unclear', why };
+}
