@@ -30,3 +30,6 @@ export const STACK = { secrets: 3, alarms: 15, dashboards: 1, functionGb: 0.5, s
 
 /** Billed time. Most of it is waiting for Step Functions and for the broker, which no local run can show. */
 export const SECONDS = { change: 0.5, poll: 0.02, task: 0.2, sweep: 0.2 };
+
+/** AWS bills an execution's start and its end as well as each state. */
+export const TRANSITIONS_PER_EXECUTION = 2;

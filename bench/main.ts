@@ -4,6 +4,7 @@ import { asMarkdown, asText, type Findings, figure, type Options, type Target, t
 import { coldStart } from './sections/cold-start.ts';
 import { cost } from './sections/cost.ts';
 import { counts } from './sections/counts.ts';
+import { load } from './sections/load.ts';
 import { reconcile } from './sections/reconcile.ts';
 import { requests } from './sections/requests.ts';
 import { scale } from './sections/scale.ts';
@@ -14,6 +15,7 @@ const SECTIONS: Record<string, (options: Options) => Promise<Findings>> = {
   'cold-start': coldStart,
   scale,
   reconcile,
+  load,
   cost,
 };
 

@@ -6,6 +6,8 @@ import { DEFAULT_POLICY, overridden } from './policy.ts';
 import { confidential, shippable, username } from './refs.ts';
 import type { WrittenBroker, WrittenFile } from './schema.ts';
 
+const DEFAULT_CAPACITY = { ownCalls: 4, ownJobs: 20 };
+
 export function brokersOf(file: WrittenFile, platforms: Platform[], context: Context): Broker[] {
   const { faults } = context;
   checkNames('broker', Object.keys(file.brokers), faults);
@@ -27,6 +29,11 @@ export function brokersOf(file: WrittenFile, platforms: Platform[], context: Con
       retrievable: written.retrievable ?? false,
       adopters: adoptersOf(name, written, platforms, context),
       ...(written.extraRoutes && { extraRoutes: [...new Set(written.extraRoutes)] }),
+      capacity: {
+        ...(written.capacity?.operations && { operations: written.capacity.operations }),
+        ownCalls: written.capacity?.ownCalls ?? DEFAULT_CAPACITY.ownCalls,
+        ownJobs: written.capacity?.ownJobs ?? DEFAULT_CAPACITY.ownJobs,
+      },
       policy,
       plans: Object.entries(written.plans ?? {}).map(([id, plan]) => ({
         id,

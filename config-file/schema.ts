@@ -14,7 +14,7 @@ const policy = orEmpty(
     callTimeout: withinLambda.optional(),
     backoff: range.optional(),
     retryFor: duration().optional(),
-    errorAttempts: count.optional(),
+    errorAttempts: count(999_999).optional(),
     poll: range.optional(),
     pollFor: duration().optional(),
     settleFor: duration({ minMs: 0 }).optional(),
@@ -49,6 +49,11 @@ const auth = section({
   }).optional(),
 });
 
+/** A broker's leases share one item of the table, and so stay well within its 400 KB. */
+const places = count(200).optional();
+
+const capacity = orEmpty(section({ operations: places, ownCalls: places, ownJobs: places }));
+
 const broker = section({
   url: url({ query: false }),
   storedAs: text.optional(),
@@ -64,6 +69,7 @@ const broker = section({
   retrievable: flag.optional(),
   adopters: listOf(text).optional(),
   extraRoutes: listOf(extraRoute).optional(),
+  capacity: capacity.optional(),
   policy: policy.optional(),
   plans: orEmpty(z.record(z.string(), policy)).optional(),
 });
@@ -81,6 +87,7 @@ export const SECTION_KEYS: Record<string, string[]> = {
   'a platform': Object.keys(platform.out.shape),
   'a broker': Object.keys(broker.shape),
   '"policy"': Object.keys(policy.out.shape),
+  '"capacity"': Object.keys(capacity.out.shape),
   '"auth"': Object.keys(auth.shape),
 };
 

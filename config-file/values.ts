@@ -25,10 +25,12 @@ export const flag = z.stringbool({
   error: 'must be true or false',
 });
 
-export const count = z
-  .string()
-  .regex(/^[1-9]\d{0,5}$/, 'must be a whole number from 1 to 999999')
-  .transform(Number);
+export function count(max: number) {
+  return z
+    .string()
+    .refine((value) => /^[1-9]\d*$/.test(value) && Number(value) <= max, `must be a whole number from 1 to ${max}`)
+    .transform(Number);
+}
 
 export function duration({ minMs = 1, maxMs = 3650 * DAY } = {}) {
   return z.string().transform((value, context) => {

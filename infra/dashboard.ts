@@ -46,6 +46,7 @@ function brokerGraphs(metric: MetricOf): GraphWidget[] {
     ),
     graph('Latency (ms)', percentiles('RequestLatency', 'BrokerLatency')),
     graph('Open work', levels('OpenWork', 'Overdue', 'Held', 'Leaked')),
+    graph('Queue (right: longest wait, s)', levels('Queued'), levels('LongestWait')),
   ];
 }
 
@@ -61,5 +62,5 @@ function functionGraphs(functions: Record<string, IFunction>): GraphWidget[] {
 }
 
 const heading = (text: string): TextWidget => new TextWidget({ markdown: `## ${text}`, width: 24, height: 1 });
-const graph = (title: string, left: IMetric[]): GraphWidget =>
-  new GraphWidget({ title, left, width: 6, leftYAxis: { min: 0, showUnits: false } });
+const graph = (title: string, left: IMetric[], right?: IMetric[]): GraphWidget =>
+  new GraphWidget({ title, left, right, width: 6, leftYAxis: { min: 0, showUnits: false } });

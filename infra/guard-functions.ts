@@ -65,6 +65,7 @@ export function addFunctions(scope: Construct, props: OsbGuardProps, parts: Part
       ...may.table('GetItem', 'BatchGetItem', 'Query', 'PutItem', 'DeleteItem', ...FIRST_USE),
       ...may.keyRingAnd(secretIds(config.brokers.flatMap(secretRefsOfBroker))),
       may.startExecutions(),
+      may.wakeExecutions(),
     ],
   });
 
@@ -77,13 +78,15 @@ export function addFunctions(scope: Construct, props: OsbGuardProps, parts: Part
     memoryMiB: 256,
     concurrency: props.concurrency && SWEEPER_CONCURRENCY,
     statements: [
-      ...may.table('GetItem', 'BatchGetItem', 'PutItem', 'DeleteItem', ...FIRST_USE),
+      ...may.table('GetItem', 'BatchGetItem', 'Query', 'PutItem', 'DeleteItem', ...FIRST_USE),
       may.queryIndexes(),
       may.startExecutions(),
+      may.wakeExecutions(),
       may.executions('DescribeExecution'),
     ],
   });
   may.acknowledgeExecutions(sweeper);
+  for (const each of [worker, sweeper]) may.acknowledgeWaking(each);
 
   return { api: api.lambda, worker: worker.lambda, sweeper: sweeper.lambda };
 }

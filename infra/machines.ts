@@ -34,7 +34,10 @@ export class Machines extends Construct {
       new StateMachine(this, kind, {
         stateMachineName: names.machine(kind),
         definitionBody: DefinitionBody.fromString(readFileSync(packageFile(`state-machines/${kind}.asl.json`), 'utf8')),
-        definitionSubstitutions: { WorkerArn: worker.functionArn },
+        definitionSubstitutions: {
+          WorkerArn: worker.functionArn,
+          InvokeAndWaitArn: `arn:${Aws.PARTITION}:states:::lambda:invoke.waitForTaskToken`,
+        },
         tracingEnabled: tracing,
         role,
       });

@@ -26,9 +26,11 @@ export class OperatorPolicies extends Construct {
         ...may.table('PutItem', 'DeleteItem', 'DescribeTable'),
         ...may.keyRingAnd([]),
         may.startExecutions(),
+        may.wakeExecutions(),
         may.writeAuditLog(),
       ],
     });
     may.acknowledgeExecutions(this);
+    may.acknowledgeWaking(this.acting);
   }
 }

@@ -54,6 +54,19 @@ export class Permissions {
     return allow(['states:StartExecution'], machineArns);
   }
 
+  /** Ends an execution's wait for a place. */
+  wakeExecutions(): PolicyStatement {
+    return allow(['states:SendTaskSuccess'], ['*']);
+  }
+
+  /** Tells cdk-nag why that statement names no resource. */
+  acknowledgeWaking(scope: Construct): void {
+    Validations.of(scope).acknowledge({
+      id: 'AwsSolutions-IAM5[Resource::*]',
+      reason: "SendTaskSuccess names no resource. It needs a task token, and the guard's are only in its table.",
+    });
+  }
+
   executions(...actions: ('DescribeExecution' | 'GetExecutionHistory')[]): PolicyStatement {
     return allow(
       actions.map((action) => `states:${action}`),

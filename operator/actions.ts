@@ -1,8 +1,10 @@
+import { findBroker } from '../functions/config/config.ts';
 import {
   abandon,
   type Context,
   type Decision,
   isBackingOff,
+  queueStepOf,
   type ResourceRecord,
   resolve,
   retry,
@@ -10,10 +12,12 @@ import {
   type Signature,
   stateOf,
 } from '../functions/lifecycle/index.ts';
+import { handOn } from '../functions/shared/hand-on.ts';
 import { contextOf } from '../functions/shared/services.ts';
 import { updateRecord } from '../functions/shared/update-record.ts';
 import type { Pause } from '../functions/store/store.ts';
 import { batchesOf } from '../functions/support/batches.ts';
+import { reportError } from '../functions/telemetry/report-error.ts';
 import { type Action, type AuditEvent, auditEvent, inBatches, type Operator, subjectOf } from './operator.ts';
 import { openRecords } from './records.ts';
 
@@ -70,21 +74,26 @@ export async function pause(operator: Operator, broker: string): Promise<Pause |
   return earlier;
 }
 
-/** Lifts the pause and ends every backoff. What is held or leaked stays so. */
+/** Lifts the pause, sets the queue moving and ends every backoff. What is held or leaked stays so. */
 export async function resume(operator: Operator, broker: string): Promise<{ wasPaused: boolean; woken: number }> {
   const { services } = operator;
   const wasPaused = (await services.store.pauseOf(broker)) !== undefined;
   await operator.audit([auditEvent(operator, 'resume', 'begun', { broker })]);
   await services.store.resume(broker);
   await operator.audit([auditEvent(operator, 'resume', 'done', { broker })]);
+  const open = await openRecords(services, broker);
+  // A broker that has left the config has no capacity. The sweeper makes up for a failure here.
+  if (findBroker(services.config, broker))
+    await handOn(services, broker).catch((error: unknown) => reportError(services.telemetry, error, { broker }));
 
   const wake: Rule = (record, { by, why }, context) =>
     isBackingOff(record, context.now)
       ? retry(record, { by, why: why ?? 'the broker was resumed' }, context)
       : { refused: 'it is not backing off' };
-  const waiting = (await openRecords(services, broker)).filter((record) => isBackingOff(record, services.clock.now()));
+  const waiting = open.filter((record) => isBackingOff(record, services.clock.now()));
   const acted = await applyToAll(operator, 'resume', wake, waiting);
-  return { wasPaused, woken: acted.filter(({ after }) => !('refused' in after)).length };
+  const queued = wasPaused ? open.filter((record) => queueStepOf(record)?.waitsFor === 'resume').length : 0;
+  return { wasPaused, woken: queued + acted.filter(({ after }) => !('refused' in after)).length };
 }
 
 async function applyToAll(operator: Operator, action: Action, rule: Rule, records: ResourceRecord[]): Promise<Acted[]> {

@@ -1,6 +1,11 @@
+import { taken } from '../functions/capacity/leases.ts';
+import { findBroker } from '../functions/config/config.ts';
 import {
+  type Cap,
   isOpen,
   OPEN_STATES,
+  type QueueStep,
+  queueStepOf,
   type ResourceRecord,
   reviewOf,
   running,
@@ -27,6 +32,10 @@ export interface BrokerStatus {
   obstacles: Record<Obstacle, number>;
   /** How many resources are up for review. */
   review: number;
+  /** What waits in the queue, by what it last waited for, and since when the first of them has. */
+  queue: { waiting: Partial<Record<QueueStep['waitsFor'], number>>; since?: number };
+  /** For each cap that the config sets. */
+  places?: Partial<Record<Cap, { taken: number; limit: number }>>;
   oldest?: { record: ResourceRecord; since: number };
 }
 
@@ -43,6 +52,7 @@ export async function statusOf(
       configured: configured.includes(name),
       counts: Object.fromEntries((all ? STATES : OPEN_STATES).map((state) => [state, 0])),
       review: 0,
+      queue: { waiting: {} },
       obstacles: { operations: 0, cleanUps: 0, unbinds: 0, unclaimed: 0, unheard: 0, leaks: 0 },
     };
     statuses.set(name, status);
@@ -59,13 +69,32 @@ export async function statusOf(
     if (reviewOf(record, { now })) status.review++;
     const obstacle = obstacleIn(record, now);
     if (obstacle) status.obstacles[obstacle]++;
+    const wait = queueStepOf(record);
+    if (wait) {
+      const { waiting, since = wait.since } = status.queue;
+      waiting[wait.waitsFor] = (waiting[wait.waitsFor] ?? 0) + 1;
+      status.queue.since = Math.min(since, wait.since);
+    }
     const since = running(record)?.startedAt ?? record.work?.since;
     if (since !== undefined && since < (status.oldest?.since ?? Infinity)) status.oldest = { record, since };
   }
   const renames = likelyRenames(await services.facts.pastNames(), services.config);
   for (const status of statuses.values()) status.renames = renames.filter((each) => each.broker === status.broker);
   return Promise.all(
-    [...statuses.values()].map(async (status) => ({ ...status, pause: await services.store.pauseOf(status.broker) })),
+    [...statuses.values()].map(async (status) => ({
+      ...status,
+      pause: await services.store.pauseOf(status.broker),
+      places: await placesOf(services, status.broker),
+    })),
+  );
+}
+
+async function placesOf(services: Services, broker: string): Promise<BrokerStatus['places']> {
+  const capacity = findBroker(services.config, broker)?.capacity;
+  if (!capacity) return undefined;
+  const { places } = await services.capacity.places(broker);
+  return Object.fromEntries(
+    Object.entries(capacity).map(([cap, limit]) => [cap, { taken: taken(places, cap as Cap), limit }]),
   );
 }
 

@@ -7,13 +7,34 @@ type State = readonly [name: string, comment: string];
 export interface StepRow {
   /** The Wait state that comes first. A step without one waits in `BackOff`, and only when it is not yet due. */
   wait?: State;
+  /** In place of `wait`: the state that waits on a task token, until the broker has a place for the step. */
+  queue?: State;
   /** What the worker is asked to do. Running executions go on asking for it, so a released name must stay. */
   task: string;
   /** The Task state that asks. */
   state: State;
 }
 
+/** What a state that waits for a place asks of the worker: to leave its task token in the queue. */
+export const JOIN_QUEUE = 'joinQueue';
+
 const SEND = { task: 'send', state: ['Send', "Sends the operation's PUT, PATCH or DELETE."] } as const;
+const LOOK_UP = {
+  task: 'lookUp',
+  state: ['LookUp', 'Asks whether the broker has the id already.'],
+} as const;
+const ASK = {
+  task: 'ask',
+  state: ['Ask', 'Asks what became of the call that got no answer.'],
+} as const;
+const CLEAN_UP = {
+  task: 'cleanUp',
+  state: ['CleanUp', 'Sends a DELETE.'],
+} as const;
+const ASK_CLEAN_UP = {
+  task: 'askCleanUp',
+  state: ['AskCleanUp', 'Asks whether that DELETE was accepted after all.'],
+} as const;
 const END_WAIT = {
   task: 'expire',
   state: ['EndWait', 'Nobody came: cleans up what is unclaimed or unwanted, and lists the rest as leaked.'],
@@ -25,10 +46,7 @@ const END_WAIT = {
  */
 export const STEPS = {
   send: SEND,
-  lookUp: {
-    task: 'lookUp',
-    state: ['LookUp', 'Asks whether the broker has the id already.'],
-  },
+  lookUp: LOOK_UP,
   backOff: { wait: ['BackOff', 'The call did not take effect, or may safely be made again.'], ...SEND },
   awaitCall: {
     wait: ['AwaitCall', "Another worker's call is in flight. Once its mark expires, it counts as silent."],
@@ -36,8 +54,7 @@ export const STEPS = {
   },
   settle: {
     wait: ['Settle', 'A call got no answer and may still be running, so nothing changing is sent.'],
-    task: 'ask',
-    state: ['Ask', 'Asks what became of the call that got no answer.'],
+    ...ASK,
   },
   poll: {
     wait: ['WaitToPoll', 'The broker accepted the call.'],
@@ -67,8 +84,7 @@ export const STEPS = {
   },
   cleanUp: {
     wait: ['WaitToCleanUp', 'The broker may hold something that no platform has.'],
-    task: 'cleanUp',
-    state: ['CleanUp', 'Sends a DELETE.'],
+    ...CLEAN_UP,
   },
   pollCleanUp: {
     wait: ['WaitToPollCleanUp', "The broker accepted the clean-up's DELETE."],
@@ -77,8 +93,7 @@ export const STEPS = {
   },
   settleCleanUp: {
     wait: ['SettleCleanUp', "The clean-up's DELETE got no answer."],
-    task: 'askCleanUp',
-    state: ['AskCleanUp', 'Asks whether that DELETE was accepted after all.'],
+    ...ASK_CLEAN_UP,
   },
   checkCreate: {
     task: 'checkCreate',
@@ -88,6 +103,17 @@ export const STEPS = {
     wait: ['WaitToUnbind', 'The instance has bindings left.'],
     task: 'unbind',
     state: ['Unbind', 'Hands a page of bindings each to an execution of its own.'],
+  },
+  queueSend: { queue: ['QueueToSend', 'The broker is paused, or has no place for this call yet.'], ...SEND },
+  queueLookUp: { queue: ['QueueToLookUp', 'The broker is paused, or has no place for this attempt yet.'], ...LOOK_UP },
+  queueAsk: { queue: ['QueueToAsk', 'The guard has all the calls of its own open that it may.'], ...ASK },
+  queueCleanUp: {
+    queue: ['QueueToCleanUp', 'The broker is paused, or has no place for this DELETE yet.'],
+    ...CLEAN_UP,
+  },
+  queueAskCleanUp: {
+    queue: ['QueueToAskCleanUp', 'The guard has all the calls of its own open that it may.'],
+    ...ASK_CLEAN_UP,
   },
   handOver: {
     task: 'handOver',
@@ -110,23 +136,34 @@ export interface Route {
   due: RowName;
   /** The `next` for a step that must wait first. */
   waiting: RowName;
+  /** The `next` while the step is in the queue, if it may need a place. */
+  queued?: RowName;
 }
 
-function via(name: RowName): Route {
+function via(name: RowName, queued?: RowName): Route {
   const row = STEPS[name];
-  return { task: row.task, due: name, waiting: 'wait' in row ? name : 'backOff' };
+  return { task: row.task, due: name, waiting: 'wait' in row ? name : 'backOff', queued };
 }
 
-const CALL = { send: via('send'), ask: via('settle'), poll: via('poll') };
+const CALL = { send: via('send', 'queueSend'), ask: via('settle', 'queueAsk'), poll: via('poll') };
 
-/** The row that takes each step of each goal. A step that is missing here does not compile. */
-export const ROUTES: { [G in Goal]: Record<StepName<G>, Route> } = {
-  create: { ...CALL, lookUp: via('lookUp'), fetch: via('fetch'), rebind: via('send'), hold: via('hold') },
+/**
+ * The row that takes each step of each goal. A step that is missing here does not compile, but for `queue`, which takes
+ * the route of the step ahead of it.
+ */
+export const ROUTES: { [G in Goal]: Record<Exclude<StepName<G>, 'queue'>, Route> } = {
+  create: {
+    ...CALL,
+    lookUp: via('lookUp', 'queueLookUp'),
+    fetch: via('fetch'),
+    rebind: via('send', 'queueSend'),
+    hold: via('hold'),
+  },
   update: CALL,
   delete: { ...CALL, checkCreate: via('checkCreate'), unbind: via('unbind') },
   cleanUp: {
-    send: via('cleanUp'),
-    ask: via('settleCleanUp'),
+    send: via('cleanUp', 'queueCleanUp'),
+    ask: via('settleCleanUp', 'queueAskCleanUp'),
     poll: via('pollCleanUp'),
     checkCreate: via('checkCreate'),
   },

@@ -12,7 +12,7 @@ const LAYERS = [
   ['functions/api', 'functions/worker', 'functions/sweeper'],
   ['functions/shared'],
   ['state-machines'],
-  ['functions/catalog'],
+  ['functions/catalog', 'functions/capacity'],
   ['functions/broker'],
   ['functions/store'],
   ['functions/lifecycle'],

@@ -11,12 +11,10 @@ import { runTask } from '../../functions/worker/run-task.ts';
 import { DemoBroker } from '../../local/demo-broker/demo-broker.ts';
 import { PlatformClient } from '../../local/platform-client.ts';
 import { openStorage } from '../../local/storage.ts';
+import { TRANSITIONS_PER_EXECUTION } from '../aws.ts';
 import { benchConfig, serveApi, wire } from '../guard.ts';
 import { LOGIN } from '../names.ts';
 import { meter, NOTHING, total, type Usage } from './meter.ts';
-
-/** AWS bills an execution's start and its end as well as each state. */
-const TRANSITIONS_PER_EXECUTION = 2;
 
 export interface Rig {
   broker: DemoBroker;

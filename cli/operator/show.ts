@@ -62,7 +62,7 @@ function overview(detail: Detail, now: number): Cell[][] {
     ['Up for review', detail.review && `${relative(detail.review.since, now)}. ${detail.review.description}`],
     ['Clean-up', detail.cleanUpCause],
     ['Now', detail.doing],
-    ['Next step', next && next.dueAt !== next.givesUpAt ? when(next.dueAt, now) : undefined],
+    ['Next step', next && !detail.waiting && next.dueAt !== next.givesUpAt ? when(next.dueAt, now) : undefined],
     ['Gives up', next?.givesUpAt && when(next.givesUpAt, now)],
     ['Record expires', expiresAt && when(expiresAt, now)],
   ];

@@ -33,7 +33,7 @@ export function status(options: CommonOptions & { all?: boolean }): Promise<void
 }
 
 function details(
-  { broker, configured, pause, oldest, obstacles, review, renames = [] }: BrokerStatus,
+  { broker, configured, pause, oldest, obstacles, review, queue, places = {}, renames = [] }: BrokerStatus,
   now: number,
 ): string[] {
   const inTheWay = Object.entries(OBSTACLES).flatMap(([kind, words]) => {
@@ -46,6 +46,13 @@ function details(
   const rows: Cell[][] = [
     ['Paused', pause ? { text: `yes, ${pauseWords(pause, now)}`, style: 'red' } : 'no'],
     ['Oldest unfinished', waiting ?? 'none'],
+    [
+      'Places taken',
+      Object.entries(places)
+        .map(([cap, { taken, limit }]) => `${taken} of ${limit} ${cap}`)
+        .join(', ') || undefined,
+    ],
+    ['Queue', queueWords(queue, now)],
     ['Up for review', review > 0 ? { text: `${review}, which list --review shows`, style: 'red' } : 'none'],
     ['Safe to point platforms back', safe],
     ...renames.map((rename): Cell[] => ['Name', { text: renameWords(rename), style: 'red' }]),
@@ -53,7 +60,26 @@ function details(
   return ['', styled('bold', oneLine(broker)) + (configured ? '' : ' (not in the config)'), ...columns(rows, '  ')];
 }
 
-function toJson({ broker, configured, pause, counts, obstacles, oldest, review, renames = [] }: BrokerStatus): object {
+function queueWords({ waiting, since }: BrokerStatus['queue'], now: number): string {
+  if (since === undefined) return 'empty';
+  const parts = Object.entries(waiting).map(
+    ([what, count]) => `${count} ${what === 'resume' ? 'since a pause' : `for ${what}`}`,
+  );
+  return `${parts.join(', ')}; the first joined ${relative(since, now)}`;
+}
+
+function toJson({
+  broker,
+  configured,
+  pause,
+  counts,
+  obstacles,
+  oldest,
+  review,
+  queue,
+  places,
+  renames = [],
+}: BrokerStatus): object {
   return {
     broker,
     configured,
@@ -62,6 +88,12 @@ function toJson({ broker, configured, pause, counts, obstacles, oldest, review, 
     mayBeRenamedFrom: renames.length > 0 ? renames.map(({ from }) => from) : undefined,
     counts,
     review,
+    places,
+    queue: {
+      length: Object.values(queue.waiting).reduce((sum, count) => sum + count, 0),
+      waitingFor: queue.waiting,
+      since: iso(queue.since),
+    },
     oldest: oldest && { ...summaryOf(oldest.record), since: iso(oldest.since) },
     safeToPointBack: Object.values(obstacles).every((count) => count === 0),
     obstacles,

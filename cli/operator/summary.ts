@@ -7,6 +7,8 @@ import {
   leakOf,
   outcomeOf,
   pollCauseOf,
+  type QueueStep,
+  queueStepOf,
   type ResourceId,
   type ResourceRecord,
   type Review,
@@ -34,6 +36,8 @@ export interface Summary extends ResourceId, Location {
   cause?: string;
   review?: { reason: Review['reason']; since: string; description: string };
   next?: { step: Step['is']; dueAt: string; givesUpAt?: string };
+  /** While it is in its broker's queue. */
+  waiting?: { for: QueueStep['waitsFor']; since: string };
 }
 
 const STYLES: Partial<Record<State, Style>> = {
@@ -49,6 +53,7 @@ export function summaryOf(record: ResourceRecord): Summary {
   const { broker, instanceId, bindingId, owner, serviceId, planId, location, work } = record;
   const leak = leakOf(record);
   const cause = causeOf(record);
+  const wait = queueStepOf(record);
   const review = reviewOf(record, { now: Date.now() });
   return {
     broker,
@@ -63,6 +68,7 @@ export function summaryOf(record: ResourceRecord): Summary {
     cause: cause && describeCause(cause),
     review: review && { reason: review.reason, since: iso(review.at), description: describeReview(review) },
     next: work && { step: work.step.is, dueAt: iso(stepDueAt(record)), givesUpAt: iso(deadlineOf(record)) },
+    waiting: wait && { for: wait.waitsFor, since: iso(wait.since) },
   };
 }
 

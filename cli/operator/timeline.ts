@@ -10,6 +10,7 @@ const GOALS: Record<Goal, string> = {
 
 const WORDS: Record<TimelineEntry['event'], string | ((goal: string, entry: TimelineEntry) => string)> = {
   requested: (goal) => `${goal} requested`,
+  queued: (goal) => `${goal} queued for the broker`,
   called: (goal) => `${goal} call`,
   asked: (goal) => `${goal} checked`,
   ended: (goal, { outcome }) => `${goal} ${outcome}`,

@@ -1,5 +1,6 @@
 import { LIMITS } from '../config/limits.ts';
-import { digitsOf, isObject, type Json, type JsonObject, parseObject, textOf, toText } from '../support/json.ts';
+import { itemsOf, membersOf, objectText } from '../support/json-pieces.ts';
+import { isJson } from '../support/json-syntax.ts';
 
 export interface Offering {
   instancesRetrievable: boolean;
@@ -13,15 +14,27 @@ export interface Catalog {
   offerings: Map<string, Offering>;
 }
 
+/** Each member as its JSON text. */
+type Members = Map<string, string>;
+
+/** The latest view of each catalog, so that the requests that shared a fetch share this work too. */
+const latestViews = new WeakMap<Catalog, { key: string; text: string }>();
+
 /**
  * Gives nothing for text that is no catalog, such as a login page. A faulty service or plan is left for platforms to
  * refuse.
  */
-export function parseCatalog(text: string): Catalog | undefined {
-  const services = parseObject(text, LIMITS.replyDepth)?.services;
-  if (!Array.isArray(services) || !services.every(isObject)) return undefined;
-  const offerings = services.map((service) => [idOf(service), toOffering(service)] as const);
-  return { text: text.replace(/^\uFEFF/, ''), offerings: new Map(offerings) };
+export function parseCatalog(body: string): Catalog | undefined {
+  const text = body.replace(/^\uFEFF/, '');
+  const services = isJson(text, LIMITS.replyDepth) ? membersOf(text).get('services') : undefined;
+  if (!services?.startsWith('[')) return undefined;
+  const offerings = new Map<string, Offering>();
+  for (const item of itemsOf(services)) {
+    if (!item.startsWith('{')) return undefined;
+    const service = membersOf(item);
+    offerings.set(idOf(service), toOffering(service));
+  }
+  return { text, offerings };
 }
 
 export function servesFetches(offering: Offering | undefined, { bindingId }: { bindingId?: string }): boolean {
@@ -32,37 +45,51 @@ export function servesFetches(offering: Offering | undefined, { bindingId }: { b
 export function viewOf(catalog: Catalog, view: { plans?: string[]; retrievable: boolean }): string {
   const { plans, retrievable } = view;
   if (!plans && !retrievable) return catalog.text;
-  const body = parseObject(catalog.text, LIMITS.replyDepth) ?? {};
-  const services = objectsIn(body.services).flatMap((service) => {
-    const shown = plans && objectsIn(service.plans).filter((plan) => plans.includes(idOf(plan)));
+  const key = JSON.stringify([plans, retrievable]);
+  const latest = latestViews.get(catalog);
+  if (latest?.key === key) return latest.text;
+
+  const body = membersOf(catalog.text);
+  const services: string[] = [];
+  for (const item of itemsOf(body.get('services'))) {
+    const service = membersOf(item);
+    const shown = plans && shownPlans(service, plans);
     // Platforms refuse a service without plans.
-    if (shown?.length === 0) return [];
-    const fetches = retrievable ? { instances_retrievable: true, bindings_retrievable: true } : {};
-    return [{ ...service, plans: shown ?? service.plans, ...fetches }];
-  });
-  return toText({ ...body, services });
+    if (shown?.length === 0) continue;
+    if (shown) service.set('plans', `[${shown.join(',')}]`);
+    // A service without plans has nothing to fetch, and a million empty ones would grow twentyfold.
+    if (retrievable && catalog.offerings.get(idOf(service))?.plans.size && service.has('plans'))
+      service.set('instances_retrievable', 'true').set('bindings_retrievable', 'true');
+    services.push(objectText(service));
+  }
+  const text = objectText(body.set('services', `[${services.join(',')}]`));
+  latestViews.set(catalog, { key, text });
+  return text;
 }
 
-function toOffering(service: JsonObject): Offering {
-  const plans = objectsIn(service.plans).map((plan) => {
-    const seconds = Number(digitsOf(plan.maximum_polling_duration));
-    return [
-      idOf(plan),
-      { maximumPollingMs: seconds > 0 && Number.isFinite(seconds) ? Math.ceil(seconds * 1000) : undefined },
-    ] as const;
-  });
+function shownPlans(service: Members, ids: string[]): string[] {
+  return [...itemsOf(service.get('plans'))].filter((plan) => ids.includes(idOf(membersOf(plan))));
+}
+
+function toOffering(service: Members): Offering {
+  const plans: Offering['plans'] = new Map();
+  for (const item of itemsOf(service.get('plans'))) {
+    if (!item.startsWith('{')) continue;
+    const plan = membersOf(item);
+    const seconds = Number(plan.get('maximum_polling_duration'));
+    const maximumPollingMs = seconds > 0 && Number.isFinite(seconds) ? Math.ceil(seconds * 1000) : undefined;
+    plans.set(idOf(plan), { maximumPollingMs });
+  }
   return {
-    instancesRetrievable: service.instances_retrievable === true,
-    bindingsRetrievable: service.bindings_retrievable === true,
-    plans: new Map(plans),
+    instancesRetrievable: service.get('instances_retrievable') === 'true',
+    bindingsRetrievable: service.get('bindings_retrievable') === 'true',
+    plans,
   };
 }
 
-/** Not `String(id)`, which throws on an object that has a `toString` field. */
-function idOf({ id }: JsonObject): string {
-  return textOf(id) ?? digitsOf(id) ?? '';
-}
-
-function objectsIn(value: Json | undefined): JsonObject[] {
-  return Array.isArray(value) ? value.filter(isObject) : [];
+/** Some brokers write an id as a number. */
+function idOf(members: Members): string {
+  const id = members.get('id') ?? '';
+  if (id.startsWith('"')) return JSON.parse(id) as string;
+  return /^[-\d]/.test(id) ? id : '';
 }

@@ -45,8 +45,17 @@ export interface Broker {
   adopters: string[];
   /** Path prefixes outside `/v2/` that are relayed, each with a slash at both ends. */
   extraRoutes?: string[];
+  capacity: Capacity;
   policy: Policy;
   plans: { id: string; policy: Policy }[];
+}
+
+/** How much a broker gets at a time, from all workers together. `docs/capacity.md` says what each counts. */
+export interface Capacity {
+  /** Absent: no limit. */
+  operations?: number;
+  ownCalls: number;
+  ownJobs: number;
 }
 
 export interface Range {

@@ -7,7 +7,7 @@
 export type { OperationKind, ResourceId } from '../osb/terms.ts';
 export type * from './record/record.ts';
 export type * from './record/operation.ts';
-export type * from './record/work.ts';
+export * from './record/work.ts';
 export type * from './record/context.ts';
 export type { Cause, Reason, Sealed } from './record/cause.ts';
 export type { TimelineEntry } from './record/timeline.ts';
@@ -31,11 +31,14 @@ export { adoptInstance, afterShown, type Shown } from './admission/shown.ts';
 
 // 4. The worker takes one step toward a goal. The tables are in goals/create.ts, update.ts, delete.ts and clean-up.ts.
 export { afterLookUp, type LookedUp, mayGiveUpLookUp } from './goals/look-up.ts';
-export { afterCall, beforeCall } from './goals/calls.ts';
+export { afterCall, beforeCall, insteadOfCall } from './goals/calls.ts';
 export { afterAsk, afterCheckCreate, afterFetch, afterPoll, shouldFetch, shouldPoll } from './goals/readings.ts';
 export { beforeFetch } from './goals/credentials.ts';
 export { hasLasted } from './goals/gone.ts';
 export { afterUnbindPage, hasCallInFlight, holdsUp, unbindFor } from './goals/bindings.ts';
+//    A call that is the guard's own needs a place at the broker first, and may have to queue for it.
+export { needOf, PICK_UP_MS, placesKept } from './places.ts';
+export { afterTicket, leaveQueue, type Obstacle, type Outlook, restartWaiter, waitForPlace } from './goals/queue.ts';
 
 // 5. Time passes.
 export { expire } from './goals/deadlines.ts';

@@ -77,7 +77,12 @@ export async function callBroker<Result extends { kind: string }>(
   if (own && check404 === 'text') reply.ownNotFound = true;
   else if (reply.status === 404 && (own || check404 !== 'json')) {
     const until = Math.min(hangUpAt, endedAt + LIMITS.readTimeoutMs);
-    reply[own ? 'ownNotFound' : 'noSuchRoute'] = await services.catalogs.answers(broker, forwarded.headers, until);
+    reply[own ? 'ownNotFound' : 'noSuchRoute'] = await services.catalogs.answers(
+      broker,
+      forwarded.headers,
+      until,
+      action === 'delete',
+    );
   }
   const result = call.judge(reply);
   const fields = {

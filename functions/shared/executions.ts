@@ -1,4 +1,4 @@
-import type { Next, Task } from '../../state-machines/steps.ts';
+import type { JOIN_QUEUE, Next, Task } from '../../state-machines/steps.ts';
 import type { Execution } from '../lifecycle/index.ts';
 import type { ResourceId } from '../osb/terms.ts';
 
@@ -24,14 +24,20 @@ export interface Run extends ResourceId, Partial<NextState> {
 }
 
 export interface TaskEvent {
-  task: Task;
+  task: Task | typeof JOIN_QUEUE;
   run: Run;
+  /** With `JOIN_QUEUE`: the task token on which the execution waits. */
+  token?: string;
+  /** Absent in the first release's definitions, which have no state in which to wait for a place. */
+  canQueue?: boolean;
 }
 
 export interface Executions {
   /** Starting the same one again does nothing. */
   start(execution: Execution, run: Run): Promise<void>;
   isRunning(execution: Execution): Promise<boolean>;
+  /** Ends the wait on this task token. Gives false if no execution waits on it any more. */
+  wake(token: string): Promise<boolean>;
 }
 
 export function firstRun({ broker, instanceId, bindingId }: ResourceId, { name, operationId }: Execution): Run {

@@ -1,5 +1,6 @@
 import type { BrokerClient } from '../broker/broker-client.ts';
-import { Catalogs, type KnownCatalogs } from '../catalog/catalogs.ts';
+import { CapacityTable } from '../capacity/capacity-table.ts';
+import { type CatalogFetches, Catalogs, type KnownCatalogs } from '../catalog/catalogs.ts';
 import { type Broker, type Config, findBroker, policyFor, type SecretRef } from '../config/config.ts';
 import type { Secrets } from '../config/secrets.ts';
 import { type Context, governingPlan, type ResourceRecord } from '../lifecycle/index.ts';
@@ -31,6 +32,7 @@ export interface World {
 export interface Caches {
   ring: KeyRing;
   catalogs: KnownCatalogs;
+  catalogFetches: CatalogFetches;
   facts: KnownFacts;
   keys: KnownKeys;
 }
@@ -44,6 +46,7 @@ export interface Services extends World {
   store: Store;
   vault: Vault;
   catalogs: Catalogs;
+  capacity: CapacityTable;
 }
 
 class UnknownBrokerError extends Error {
@@ -55,6 +58,7 @@ export function assemble(
   caches: Caches = {
     ring: new KeyRing(world.secrets, world.keyRing),
     catalogs: new Map(),
+    catalogFetches: new Map(),
     facts: {},
     keys: new WeakMap(),
   },
@@ -71,9 +75,20 @@ export function assemble(
     clock,
     world.telemetry,
     caches.catalogs,
+    caches.catalogFetches,
   );
   const tableGeneration = async (): Promise<string> => String((await facts.current()).generation);
-  return { ...world, caches, names, facts, tableGeneration, store, vault, catalogs };
+  return {
+    ...world,
+    caches,
+    names,
+    facts,
+    tableGeneration,
+    store,
+    vault,
+    catalogs,
+    capacity: new CapacityTable(store.table, clock),
+  };
 }
 
 export function brokerNamed({ config }: Services, name: string): Broker {

@@ -1,9 +1,16 @@
-import { DescribeExecutionCommand, type SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
+import {
+  DescribeExecutionCommand,
+  SendTaskSuccessCommand,
+  type SFNClient,
+  StartExecutionCommand,
+} from '@aws-sdk/client-sfn';
 import type { Execution, OperationKind } from '../lifecycle/index.ts';
 import { errorName } from '../support/text.ts';
 import type { Executions } from './executions.ts';
 
 export type StateMachineArns = Record<OperationKind, string>;
+
+const DEAD_TOKEN = ['TaskTimedOut', 'TaskDoesNotExist', 'InvalidToken'];
 
 export function executionArn(arns: StateMachineArns, { machine, name }: Pick<Execution, 'machine' | 'name'>): string {
   return `${arns[machine].replace(':stateMachine:', ':execution:')}:${name}`;
@@ -19,6 +26,16 @@ export function createStepFunctions(client: SFNClient, arns: StateMachineArns): 
       } catch (error) {
         // An earlier try started it. If it has ended with work left, the sweeper starts another under a new name.
         if (errorName(error) !== 'ExecutionAlreadyExists') throw error;
+      }
+    },
+
+    async wake(taskToken) {
+      try {
+        await client.send(new SendTaskSuccessCommand({ taskToken, output: '{}' }));
+        return true;
+      } catch (error) {
+        if (DEAD_TOKEN.includes(errorName(error))) return false;
+        throw error;
       }
     },
 

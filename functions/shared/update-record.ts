@@ -1,6 +1,7 @@
 import { isEvidenceOnly, leakOf, outcomeOf, type ResourceRecord, stateOf } from '../lifecycle/index.ts';
 import type { ResourceId } from '../osb/terms.ts';
 import type { Snapshot } from '../store/store.ts';
+import type { Clock } from '../support/clock.ts';
 import { fieldsOf } from './log-fields.ts';
 import type { Services } from './services.ts';
 import { startExecution } from './start-execution.ts';
@@ -16,11 +17,11 @@ export interface Stored<Result> {
   started: boolean;
 }
 
-class ContentionError extends Error {
+export class ContentionError extends Error {
   override readonly name = 'ContentionError';
 }
 
-const MAX_ROUNDS = 50;
+export const MAX_ROUNDS = 50;
 const MAX_PAUSE_MS = 500;
 
 /**
@@ -71,9 +72,13 @@ async function write(services: Services, read: Snapshot, next: ResourceRecord): 
   const startedAt = clock.now();
   const stored = await services.store.write(read, next);
   if (stored) logStateChange(services, read.record, stored);
-  // Without a random pause, a writer that is as slow as a busy poller can lose to it in every round.
-  else await clock.sleep(Math.ceil(clock.random() * Math.min(clock.now() - startedAt, MAX_PAUSE_MS)));
+  else await backAway(clock, startedAt);
   return stored;
+}
+
+/** After a conflict. Without a random pause, a writer that is as slow as a busy poller can lose to it in every round. */
+export function backAway(clock: Clock, startedAt: number): Promise<void> {
+  return clock.sleep(Math.ceil(clock.random() * Math.min(clock.now() - startedAt, MAX_PAUSE_MS)));
 }
 
 function logStateChange({ telemetry }: Services, before: ResourceRecord | undefined, after: ResourceRecord): void {

@@ -9,6 +9,7 @@ import type {
   Leftover,
   Outcome,
   Question,
+  QueueStep,
   Review,
   Sealed,
   Status,
@@ -146,11 +147,16 @@ export interface StoredWork {
   cause?: Cause;
 
   // `step`, and the fields of each kind of step.
-  step: Exclude<Step['is'], 'rebind'>;
+  step: Exclude<Step['is'], 'rebind' | 'queue'>;
   /** With the step `fetch`, which is what the first release goes on with. */
   rebind?: boolean;
   /** With the step `send`, for the same reason. */
   lookUpInstance?: boolean;
+  /**
+   * The step `queue`, which is stored as the step ahead of it: a version without a queue takes that when it is due. Such
+   * a version carries this field along, so it counts only while `turn` is the work's and no call is in flight.
+   */
+  queued?: Omit<QueueStep, 'is' | 'ahead'> & { turn: number };
   unansweredLookUps?: number;
   mayBeAccepted?: boolean;
   about?: Question;

@@ -3,6 +3,7 @@ import {
   isGuardOperationId,
   type Operation,
   type Origin,
+  type PlacedStep,
   type Precaution,
   type ResourceRecord,
   type SendingMark,
@@ -27,7 +28,7 @@ export function fromStored(stored: StoredRecord): ResourceRecord {
     deleteAskedFor: orphaned ? 'instance' : deleteAsked ? 'resource' : undefined,
     operation: operation && operationOf(operation),
     earlier: earlier.map(operationOf),
-    work: work && workOf(work),
+    work: work && workOf(call ? { ...work, queued: undefined } : work),
     call: call && markOf(call),
     settlesAt: quietUntil,
     unfinishedJob: unfinished,
@@ -111,9 +112,16 @@ function got202FromFirstRelease({
 
 function workOf(stored: StoredWork): Work {
   const { goal, turn, step, mayBeAccepted, pollUntil, brokerOperation, refusedPolls, pollCause, ...others } = stored;
-  const { cursor, unansweredLookUps, about, unconfirmed, unheardFetches, rebind, lookUpInstance, ...same } = others;
+  const { cursor, unansweredLookUps, about, unconfirmed, unheardFetches, rebind, lookUpInstance, queued, ...same } =
+    others;
   // Whoever stored it gave the goal only a step that it may have.
-  return { ...same, goal: goalOf(goal), step: stepOf(stored), stepId: turn } as Work;
+  return { ...same, goal: goalOf(goal), step: queueOf(stored) ?? stepOf(stored), stepId: turn } as Work;
+}
+
+function queueOf(stored: StoredWork): Step | undefined {
+  if (stored.queued?.turn !== stored.turn) return undefined;
+  const { turn, ...wait } = stored.queued;
+  return { ...wait, is: 'queue', ahead: stepOf(stored) as PlacedStep };
 }
 
 function stepOf({ step: is, pollUntil: until = 0, ...stored }: StoredWork): Step {

@@ -2,10 +2,12 @@ import {
   isOwedOutcome,
   type Operation,
   type Origin,
+  type QueueStep,
   type ResourceRecord,
   type SendingMark,
   type Status,
   type Step,
+  stepAhead,
   type Work,
 } from '../lifecycle/index.ts';
 import type { StoredOperation, StoredRecord, StoredWork } from './format-1.ts';
@@ -76,15 +78,21 @@ function storedOperation(operation: Operation, instance: boolean): StoredOperati
 }
 
 function storedWork({ goal, step, stepId, ...same }: Work, instance: boolean): StoredWork {
-  const lookUpInstance = (instance && step.is === 'lookUp') || undefined;
+  const ahead = stepAhead(step);
+  const lookUpInstance = (instance && ahead.is === 'lookUp') || undefined;
   return {
     ...same,
     goal: goal === 'followUp' ? 'aftercare' : goal,
     turn: stepId,
-    step: step.is === 'rebind' ? 'fetch' : lookUpInstance ? 'send' : step.is,
+    step: ahead.is === 'rebind' ? 'fetch' : lookUpInstance ? 'send' : ahead.is,
     lookUpInstance,
-    ...stepFields(step),
+    ...stepFields(ahead),
+    queued: step.is === 'queue' ? storedWait(step, stepId) : undefined,
   };
+}
+
+function storedWait({ is, ahead, ...wait }: QueueStep, turn: number): StoredWork['queued'] {
+  return { ...wait, turn };
 }
 
 function stepFields(step: Step): Partial<StoredWork> {

@@ -7,6 +7,7 @@ import type { Key } from '../store/item-table.ts';
 import { DUE_SHARDS, resourceOfKey } from '../store/keys.ts';
 import type { Snapshot } from '../store/store.ts';
 import { reportError } from '../telemetry/report-error.ts';
+import { measureQueue, sweepPlaces } from './sweep-places.ts';
 
 /** An execution that is still running is only slow, until it has done nothing for this long. */
 const PATIENCE_MS = 120_000;
@@ -22,9 +23,10 @@ export async function sweep(services: Services): Promise<{ overdue: number }> {
   // So that a restored table is paused within a minute, even if no request comes.
   await services.facts.current();
   const overdue: Counts = new Map();
-  const shards = await Promise.allSettled(
-    Array.from({ length: DUE_SHARDS }, (_, shard) => sweepShard(services, shard, overdue)),
-  );
+  const shards = await Promise.allSettled([
+    ...Array.from({ length: DUE_SHARDS }, (_, shard) => sweepShard(services, shard, overdue)),
+    sweepPlaces(services),
+  ]);
   const [leaked, held] = await Promise.all([countByBroker(services, ['leaked']), countByBroker(services, ['held'])]);
 
   // A broker that has left the config may still have records.
@@ -50,6 +52,7 @@ export async function sweep(services: Services): Promise<{ overdue: number }> {
 export async function census(services: Services): Promise<void> {
   const open = await countByBroker(services, ['creating', 'updating', 'deleting', 'cleaning', 'held']);
   for (const { name } of services.config.brokers) services.telemetry.measure({ OpenWork: open.get(name) ?? 0 }, name);
+  for (const { name } of services.config.brokers) await measureQueue(services, name);
 }
 
 async function sweepShard(services: Services, shard: number, overdue: Counts): Promise<void> {

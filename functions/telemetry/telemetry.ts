@@ -52,6 +52,8 @@ export const METRICS = {
   Held: 'Count',
   Overdue: 'Count',
   OpenWork: 'Count',
+  Queued: 'Count',
+  LongestWait: 'Seconds',
   Sweeps: 'Count',
 } as const;
 

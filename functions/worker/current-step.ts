@@ -9,6 +9,8 @@ type Rule = (record: ResourceRecord, context: Context, read: Snapshot) => Resour
 /** One step of one execution, as it stood when its task began. */
 export class CurrentStep {
   readonly broker: Broker;
+  /** Set once the task has asked for a place, with whether the broker then answered its latest call. */
+  usedPlace?: { answered?: boolean };
 
   constructor(
     readonly services: Services,

@@ -9,6 +9,7 @@ import {
   leakOf,
   nextReadAt,
   type ResourceRecord,
+  stepAhead,
   type Work,
 } from '../lifecycle/index.ts';
 import type { NextState } from '../shared/executions.ts';
@@ -27,6 +28,10 @@ export function nextState(record: ResourceRecord, execution: Fence, context: Con
   const { now } = context;
   const { work } = record;
   if (record.execution?.name !== execution.name || !work) return lastState(record, execution);
+  const { queued } = routeOf(work);
+  // A task's timeout can't be 0.
+  if (work.step.is === 'queue' && queued)
+    return { next: queued, waitSeconds: Math.max(1, Math.ceil((work.step.lookAt - now) / 1000)) };
   const waitMs = Math.max(0, nextReadAt(record, context) - now);
   return {
     next: nextFor(record, work, waitMs, now),
@@ -35,7 +40,7 @@ export function nextState(record: ResourceRecord, execution: Fence, context: Con
 }
 
 function routeOf({ goal, step }: Work): Route {
-  return (ROUTES[goal] as Record<Work['step']['is'], Route>)[step.is];
+  return (ROUTES[goal] as Record<Work['step']['is'], Route>)[stepAhead(step).is];
 }
 
 function nextFor(record: ResourceRecord, work: Work, waitMs: number, now: number): Next {

@@ -1,13 +1,13 @@
-import type { Task } from '../../state-machines/steps.ts';
+import { JOIN_QUEUE, type Task } from '../../state-machines/steps.ts';
 import {
   expire,
   isWorking,
   nextReadAt,
   pollingUntil,
+  queueStepOf,
   type ResourceRecord,
   replaceExecution,
   type Working,
-  wakeAt,
 } from '../lifecycle/index.ts';
 import type { Run, TaskEvent } from '../shared/executions.ts';
 import { fieldsOf } from '../shared/log-fields.ts';
@@ -19,8 +19,11 @@ import { errorName } from '../support/text.ts';
 import { reportError } from '../telemetry/report-error.ts';
 import { ask, checkCreate, fetchBinding, lookUp, poll } from './ask-broker.ts';
 import { CurrentStep } from './current-step.ts';
+import { joinQueue } from './join-queue.ts';
+import { leavePlace, passTurnOn } from './leave-place.ts';
 import { MAX_SLEEP_MS, nextState, taskFor } from './next-state.ts';
 import { send } from './send.ts';
+import { withPlace } from './take-place.ts';
 import { unbind } from './unbind.ts';
 
 /** A task adds at most 11 events to a history that ends at 25,000. The rest is left for retries. */
@@ -30,15 +33,15 @@ const TASKS: Record<
   Exclude<Task, 'expire' | 'handOver'>,
   (step: CurrentStep) => Promise<ResourceRecord | undefined>
 > = {
-  lookUp,
+  lookUp: (step) => withPlace(step, lookUp),
   send,
-  ask,
+  ask: (step) => withPlace(step, ask),
   poll,
   fetch: fetchBinding,
   checkCreate,
   unbind,
   cleanUp: send,
-  askCleanUp: ask,
+  askCleanUp: (step) => withPlace(step, ask),
   pollCleanUp: poll,
 };
 
@@ -46,18 +49,21 @@ const TASKS: Record<
  * The worker. A task acts only if the record says that its step is next and due, and always says where to go on.
  * So one that runs twice, late or in a replaced execution does no harm.
  */
-export async function runTask(services: Services, { task, run: given }: TaskEvent): Promise<Run> {
+export async function runTask(services: Services, event: TaskEvent): Promise<Run> {
+  const given = event.run;
   const run = { ...given, broker: services.names.present(given.broker) };
   const { broker, instanceId, bindingId, execution, operationId } = run;
   const ids = { broker, instanceId, bindingId, execution, operationId };
   try {
     expectFormat("The execution's payload", run.format);
-    const record = await (task === 'handOver' ? handOver(services, run) : perform(services, task, run));
+    const record = await perform(services, { ...event, run });
     const carried: Run = { format: 1, ...ids, broker: given.broker, tasks: run.tasks + 1 };
     if (!record) return { ...carried, next: 'replaced', waitSeconds: 0 };
     const onward = nextState(record, { name: execution, operationId }, contextOf(services, record));
     const full = carried.tasks >= TASKS_PER_EXECUTION && record.work && record.execution?.name === execution;
-    return { ...carried, ...onward, next: full ? 'handOver' : onward.next };
+    // A fresh execution may have the old definition too, in mid-deployment. It ends, and the sweeper starts another.
+    const outdated = !event.canQueue && run.tasks > 0 && queueStepOf(record) && record.execution?.name === execution;
+    return { ...carried, ...onward, next: full || outdated ? 'handOver' : onward.next };
   } catch (error) {
     reportError(services.telemetry, error, ids);
     // Whatever is thrown here goes into the execution's history.
@@ -65,17 +71,25 @@ export async function runTask(services: Services, { task, run: given }: TaskEven
   }
 }
 
-async function perform(
-  services: Services,
-  task: Exclude<Task, 'handOver'>,
-  run: Run,
-): Promise<ResourceRecord | undefined> {
+async function perform(services: Services, { task, run, token = '' }: TaskEvent): Promise<ResourceRecord | undefined> {
+  if (task === 'handOver') return handOver(services, run);
+  if (task === JOIN_QUEUE) return joinQueue(services, run, token);
   const read = await readWhenDue(services, task, run);
   const { record } = read;
-  if (!isWorking(record) || record.execution?.name !== run.execution) return record;
+  if (!isWorking(record) || record.execution?.name !== run.execution) {
+    await passTurnOn(services, run);
+    return record;
+  }
   const step = new CurrentStep(services, read, record);
+  const after = await takeOrExpire(step, task);
+  await leavePlace(step, after);
+  return after;
+}
+
+async function takeOrExpire(step: CurrentStep, task: Exclude<Task, 'handOver'>): Promise<ResourceRecord | undefined> {
+  const { services, record } = step;
   const context = contextOf(services, record);
-  const ready = !record.call && takesStep(task, record) && context.now >= (wakeAt(record) ?? 0);
+  const ready = !record.call && takesStep(task, record) && context.now >= nextReadAt(record, context);
   const take = async (): Promise<ResourceRecord | undefined> =>
     ready && task !== 'expire' ? TASKS[task](step) : record;
   if (expire(record, context) === record) return take();
@@ -92,7 +106,7 @@ function takesStep(task: Task, { work, bindingId }: Working): boolean {
 }
 
 async function readWhenDue(services: Services, task: Task, run: Run): Promise<Snapshot> {
-  const also = { pause: task === 'send' || task === 'cleanUp' };
+  const also = { pause: task === 'send' || task === 'cleanUp' || task === 'lookUp' };
   const read = await services.store.read(run, also);
   if (!read.record?.work || read.record.execution?.name !== run.execution) return read;
   const context = contextOf(services, read.record);

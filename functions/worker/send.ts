@@ -15,7 +15,7 @@ import {
   showsInstance,
 } from '../lifecycle/index.ts';
 import { judge, type Verdict, type VerdictKind } from '../osb/verdict.ts';
-import { callBroker, openForwarded, sealTexts } from '../shared/broker-calls.ts';
+import { callBroker, type Forwarded, openForwarded, sealTexts } from '../shared/broker-calls.ts';
 import { fieldsOf } from '../shared/log-fields.ts';
 import { noteShown } from '../shared/note-shown.ts';
 import { contextOf } from '../shared/services.ts';
@@ -25,6 +25,7 @@ import type { Metrics } from '../telemetry/telemetry.ts';
 import { adoptInstanceOf } from './adopt-instance.ts';
 import { checkMissing, fetchBeforeCreate } from './ask-broker.ts';
 import type { CurrentStep } from './current-step.ts';
+import { withPlace } from './take-place.ts';
 
 const VERDICT_METRICS: Record<VerdictKind, keyof Metrics> = {
   done: 'CallsDone',
@@ -41,12 +42,16 @@ const RECORD_FOR_MS = 20_000;
 
 const QUICK_LOOK_UP_MS = 2000;
 
-/**
- * The only place from which a changing call goes to a broker, and only under a sending mark. It takes a provision's
- * look-up along, which saves every new instance a write.
- */
+interface Prepared {
+  kind: OperationKind;
+  forwarded: Forwarded;
+  body?: Uint8Array;
+  bindings: ResourceRecord[];
+}
+
+/** Reads all that the call needs first, so that a record which can't be opened takes no place. */
 export async function send(step: CurrentStep): Promise<ResourceRecord | undefined> {
-  const { services, record, broker } = step;
+  const { services, record } = step;
   const { work } = record;
   const kind: OperationKind = work.goal === 'create' || work.goal === 'update' ? work.goal : 'delete';
   const request = kind === 'delete' ? undefined : running(record)?.request;
@@ -57,7 +62,24 @@ export async function send(step: CurrentStep): Promise<ResourceRecord | undefine
     // An answer that could not be sealed would be lost.
     services.vault.sealingKey(),
   ]);
+  return withPlace(
+    step,
+    (placed, startBy) => markAndCall(placed, { kind, forwarded, body, bindings }, startBy),
+    bindings,
+  );
+}
 
+/**
+ * The only place from which a changing call goes to a broker, and only under a sending mark. It takes a provision's
+ * look-up along, which saves every new instance a write.
+ */
+async function markAndCall(
+  step: CurrentStep,
+  { kind, forwarded, body, bindings }: Prepared,
+  startBy: number,
+): Promise<ResourceRecord | undefined> {
+  const { services, record, broker } = step;
+  const { work } = record;
   const startedAt = services.clock.now();
   const looked = work.step.is === 'lookUp' ? await fetchBeforeCreate(step) : undefined;
   const markId = services.clock.newId();
@@ -65,6 +87,8 @@ export async function send(step: CurrentStep): Promise<ResourceRecord | undefine
     const current = looked ? afterLookUp(found, looked, context) : found;
     // After a slow look-up the pause must be read again, and the task may lack the time for a whole call.
     if (looked && (current.work?.step.is !== 'send' || context.now > startedAt + QUICK_LOOK_UP_MS)) return current;
+    // A worker that stalled takes its place anew.
+    if (context.now > startBy) return current;
     return beforeCall(current, { paused, instance, namesakes, bindings }, markId, context);
   });
   if (marked?.call?.id !== markId) return marked;

@@ -33,6 +33,14 @@ export const ACTIONS: Record<string, Action> = {
     return { ...summary(execution), input: execution.input, output: execution.output, ...execution.failure };
   }),
 
+  SendTaskSuccess: action(
+    z.object({ taskToken: z.string(), output: z.string() }),
+    (executions, { taskToken, output }) => {
+      executions.succeed(taskToken, output);
+      return {};
+    },
+  ),
+
   StopExecution: action(
     z.object({ executionArn: z.string(), error: z.string().optional(), cause: z.string().optional() }),
     (executions, { executionArn, error, cause }) => {

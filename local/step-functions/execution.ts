@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { StateMachine } from 'aws-local-stepfunctions';
 import { type Failure, History } from './history.ts';
@@ -16,6 +17,8 @@ const LAST_EVENT = {
 } as const;
 
 const MAX_EVENTS = 25_000;
+/** The interpreter's context is fixed for a whole run, so each wait puts its own token in the place of this. */
+const TOKEN_STAND_IN = randomUUID();
 
 /** Thrown into the interpreter to stop an execution. No Retry or Catch of the state machine applies to it. */
 const ENDED = Object.assign(new Error('The execution has ended.'), { isRetryable: false, isCatchable: false });
@@ -33,6 +36,9 @@ export interface ExecutionOptions {
 export function executionArn(machine: Machine, name: string): string {
   return `${machine.arn.replace(':stateMachine:', ':execution:')}:${name}`;
 }
+
+/** A task token is its execution's ARN, this, and a random part. */
+export const TOKEN_SEPARATOR = '#';
 
 let started = 0;
 
@@ -56,6 +62,8 @@ export class Execution {
   #abort?: () => void;
   /** Set while a task is awaited. */
   #abandonTask?: (reason: Error) => void;
+  /** Set while that task waits on a task token. */
+  #waiting?: { token: string; resolve(output: Json): void };
 
   constructor({ machine, name, input, worker, historyBytes, onEnd }: ExecutionOptions) {
     this.machine = machine;
@@ -67,10 +75,17 @@ export class Execution {
     this.#onEnd = onEnd;
     this.history.add('ExecutionStarted', { payload: input });
 
-    const handler = (event: Json): Promise<Json> => this.#runTask(event);
+    const handlerOf = (state: string) => (event: Json) =>
+      machine.tokenStates.includes(state) ? this.#invokeAndWait(event) : this.#runTask(event);
     const run = machine.interpreter.run(JSON.parse(input), {
-      context: { Execution: { Id: this.arn, Name: name }, StateMachine: { Id: machine.arn, Name: machine.name } },
-      overrides: { taskResourceLocalHandlers: Object.fromEntries(machine.taskStates.map((state) => [state, handler])) },
+      context: {
+        Execution: { Id: this.arn, Name: name },
+        StateMachine: { Id: machine.arn, Name: machine.name },
+        Task: { Token: TOKEN_STAND_IN },
+      },
+      overrides: {
+        taskResourceLocalHandlers: Object.fromEntries(machine.taskStates.map((state) => [state, handlerOf(state)])),
+      },
     });
     this.#abort = run.abort;
     // A failure is also among the events that `#follow` reads, so the rejection can be ignored.
@@ -83,6 +98,16 @@ export class Execution {
     this.#end('ABORTED', { failure });
   }
 
+  /** Gives false unless the execution waits on this token. */
+  succeed(token: string, output: string): boolean {
+    const waiting = this.#waiting;
+    if (waiting?.token !== token) return false;
+    this.#waiting = this.#abandonTask = undefined;
+    this.history.add('TaskSucceeded', { payload: output });
+    waiting.resolve(JSON.parse(output));
+    return true;
+  }
+
   async #follow(events: Run['eventLogs']): Promise<void> {
     for await (const event of events) {
       if (this.status !== 'RUNNING') return;
@@ -93,8 +118,10 @@ export class Execution {
         const { type, name, output } = event.state;
         this.history.add(`${type}StateExited`, { name, payload: JSON.stringify(output) });
       } else if (event.type === 'StateFailed' && event.Error === 'States.Timeout') {
-        this.#abandonTask = undefined;
-        this.history.add('LambdaFunctionTimedOut', { failure: { error: event.Error } });
+        this.history.add(this.#waiting ? 'TaskTimedOut' : 'LambdaFunctionTimedOut', {
+          failure: { error: event.Error },
+        });
+        this.#waiting = this.#abandonTask = undefined;
       } else if (event.type === 'ExecutionSucceeded') {
         this.#end('SUCCEEDED', { payload: JSON.stringify(event.output) });
       } else if (event.type === 'ExecutionFailed') {
@@ -129,6 +156,28 @@ export class Execution {
     });
   }
 
+  /** `lambda:invoke.waitForTaskToken`: what the worker returns is dropped, and only its failure ends the task. */
+  async #invokeAndWait(parameters: Json): Promise<Json> {
+    await setImmediate();
+    if (this.status !== 'RUNNING') throw ENDED;
+    const token = `${this.arn}${TOKEN_SEPARATOR}${randomUUID()}`;
+    const payload = JSON.stringify((parameters as { Payload: Json }).Payload).replaceAll(TOKEN_STAND_IN, token);
+    this.history.add('TaskScheduled');
+    this.history.add('TaskStarted');
+
+    return new Promise((resolve, reject) => {
+      this.#abandonTask = reject;
+      this.#waiting = { token, resolve };
+      void invoke(this.#worker, payload).then(({ failure }) => {
+        if (this.#waiting?.token !== token) return;
+        this.history.add(failure ? 'TaskFailed' : 'TaskSubmitted', { failure });
+        if (!failure) return;
+        this.#waiting = this.#abandonTask = undefined;
+        reject(Object.assign(new Error(failure.cause), { name: failure.error }));
+      });
+    });
+  }
+
   #end(status: keyof typeof LAST_EVENT, last: { payload?: string; failure?: Failure }): void {
     if (this.status !== 'RUNNING') return;
     this.status = status;
@@ -138,8 +187,7 @@ export class Execution {
     this.history.add(LAST_EVENT[status], last);
     this.#abort?.();
     this.#abandonTask?.(ENDED);
-    this.#abort = undefined;
-    this.#abandonTask = undefined;
+    this.#abort = this.#abandonTask = this.#waiting = undefined;
     this.#onEnd(this);
   }
 }

@@ -1,4 +1,5 @@
-import { Execution, executionArn, type Worker } from './execution.ts';
+import { isJson } from '../../functions/support/json-syntax.ts';
+import { Execution, executionArn, TOKEN_SEPARATOR, type Worker } from './execution.ts';
 import type { Machine } from './machine.ts';
 import { ServiceError } from './service-error.ts';
 
@@ -49,6 +50,15 @@ export class Executions {
     const execution = this.#byArn.get(arn);
     if (!execution) throw new ServiceError('ExecutionDoesNotExist', `Execution Does Not Exist: '${arn}'`);
     return execution;
+  }
+
+  succeed(token: string, output: string): void {
+    const [arn = '', random] = token.split(TOKEN_SEPARATOR);
+    if (random === undefined) throw new ServiceError('InvalidToken', 'Invalid Token');
+    const execution = this.#byArn.get(arn);
+    if (!execution) throw new ServiceError('TaskDoesNotExist', 'Task Does Not Exist');
+    if (!isJson(output, 100)) throw new ServiceError('InvalidOutput', 'Invalid output: it is not JSON');
+    if (!execution.succeed(token, output)) throw new ServiceError('TaskTimedOut', 'Task Timed Out');
   }
 
   /** Newest first. */

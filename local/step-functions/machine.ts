@@ -6,6 +6,8 @@ import { packageRoot } from '../package-root.ts';
 
 export const WORKER_ARN = `arn:aws:lambda:${REGION}:${ACCOUNT}:function:osb-guard-worker`;
 
+export const INVOKE_AND_WAIT_ARN = 'arn:aws:states:::lambda:invoke.waitForTaskToken';
+
 const LAMBDA_TIMEOUT_SECONDS = 900;
 
 // The interpreter needs `Promise.withResolvers`, which Node 20 lacks.
@@ -21,17 +23,29 @@ export interface Machine {
   interpreter: StateMachine;
   /** The interpreter finds a task's handler by the name of its state. */
   taskStates: string[];
+  /** Those of them that invoke the worker and then wait on a task token. */
+  tokenStates: string[];
 }
 
 export type GuardMachines = Record<'create' | 'update' | 'delete', Machine>;
 
 export function buildMachine(name: string, asl: string): Machine {
-  // biome-ignore lint/suspicious/noTemplateCurlyInString: CloudFormation's placeholder
-  const definition: StateMachineDefinition = JSON.parse(asl.replaceAll('${WorkerArn}', WORKER_ARN));
+  // CloudFormation's placeholders.
+  const filled = asl
+    .replaceAll(/\$\{WorkerArn}/g, WORKER_ARN)
+    .replaceAll(/\$\{InvokeAndWaitArn}/g, INVOKE_AND_WAIT_ARN);
+  const definition: StateMachineDefinition = JSON.parse(filled);
+  const tokenStates: string[] = [];
   const taskStates: string[] = [];
   for (const [stateName, state] of Object.entries(definition.States)) {
     if (state.Type !== 'Task') continue;
     taskStates.push(stateName);
+    if (state.Resource === INVOKE_AND_WAIT_ARN) tokenStates.push(stateName);
+    // The interpreter looks for the timeout in the task's parameters, where AWS looks in the state's input.
+    if (state.TimeoutSecondsPath && state.Parameters) {
+      state.Parameters = { ...(state.Parameters as object), 'TimeoutSeconds.$': state.TimeoutSecondsPath };
+      state.TimeoutSecondsPath = '$.TimeoutSeconds';
+    }
     // Left alone, the interpreter would end a task after a minute, where AWS lets the function run out.
     if (!state.TimeoutSecondsPath) state.TimeoutSeconds ??= LAMBDA_TIMEOUT_SECONDS;
   }
@@ -41,6 +55,7 @@ export function buildMachine(name: string, asl: string): Machine {
     // The tests validate the shipped files, which spares every start the half second that it takes.
     interpreter: new StateMachine(definition, { validationOptions: { noValidate: true } }),
     taskStates,
+    tokenStates,
   };
 }
 

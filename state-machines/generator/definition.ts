@@ -1,4 +1,4 @@
-import { type RowName, STEPS } from '../steps.ts';
+import { JOIN_QUEUE, type RowName, STEPS } from '../steps.ts';
 import { type Branch, branchesAfter, type Machine, rowsOf, targetOf } from './machines.ts';
 
 type States = Record<string, object>;
@@ -9,6 +9,11 @@ export interface Definition {
   States: States;
 }
 
+// biome-ignore-start lint/suspicious/noTemplateCurlyInString: CloudFormation fills them in.
+const WORKER = '${WorkerArn}';
+const INVOKE_AND_WAIT = '${InvokeAndWaitArn}';
+// biome-ignore-end lint/suspicious/noTemplateCurlyInString: the same
+
 const RETRY = [{ ErrorEquals: ['States.ALL'], IntervalSeconds: 1, BackoffRate: 2, MaxAttempts: 6 }];
 
 /** A machine in the Amazon States Language. */
@@ -18,7 +23,7 @@ export function definitionOf(machine: Machine): Definition {
     Comment: machine.comment,
     StartAt: targetOf('send'),
     States: {
-      ...Object.assign({}, ...rows.flatMap((row) => [waitState(row), taskStates(machine, row)])),
+      ...Object.assign({}, ...rows.flatMap((row) => [waitState(row), queueState(row), taskStates(machine, row)])),
       Resume: {
         Type: 'Choice',
         Comment: 'The record is at another step: the work was restarted, or a deadline passed.',
@@ -39,16 +44,38 @@ function waitState(name: RowName): States {
   return { [state]: { Type: 'Wait', Comment, SecondsPath: '$.waitSeconds', Next: row.state[0] } };
 }
 
+/** Whoever frees a place ends this wait through its task token. If that never comes, the timeout does. */
+function queueState(name: RowName): States {
+  const row = STEPS[name];
+  if (!('queue' in row)) return {};
+  const [state, Comment] = row.queue;
+  const onward = { ResultPath: null, Next: row.state[0] };
+  return {
+    [state]: {
+      Type: 'Task',
+      Comment,
+      Resource: INVOKE_AND_WAIT,
+      Parameters: {
+        FunctionName: WORKER,
+        Payload: { task: JOIN_QUEUE, 'run.$': '$', 'token.$': '$$.Task.Token', canQueue: true },
+      },
+      TimeoutSecondsPath: '$.waitSeconds',
+      Retry: [{ ErrorEquals: ['States.Timeout'], MaxAttempts: 0 }, ...RETRY],
+      Catch: [{ ErrorEquals: ['States.Timeout'], ...onward }],
+      ...onward,
+    },
+  };
+}
+
 /** The Task, and the Choice that follows it if it has any usual answers. */
 function taskStates(machine: Machine, name: RowName): States {
   const { task, state } = STEPS[name];
   const [stateName, Comment] = state;
   const branches = branchesAfter(machine, task).map(([branch]) => branch);
   const Next = branches.length > 0 ? `After${stateName}` : 'Resume';
-  // biome-ignore lint/suspicious/noTemplateCurlyInString: CloudFormation fills it in.
-  const Resource = '${WorkerArn}';
+  const Parameters = { task, 'run.$': '$', canQueue: true };
   return {
-    [stateName]: { Type: 'Task', Comment, Resource, Parameters: { task, 'run.$': '$' }, Retry: RETRY, Next },
+    [stateName]: { Type: 'Task', Comment, Resource: WORKER, Parameters, Retry: RETRY, Next },
     ...(branches.length > 0 && { [Next]: { Type: 'Choice', Choices: choices(branches), Default: 'Resume' } }),
   };
 }

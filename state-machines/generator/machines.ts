@@ -1,4 +1,4 @@
-import { type Next, ROUTES, type RowName, STEPS, type Task } from '../steps.ts';
+import { type Next, ROUTES, type RowName, STEPS, type StepRow, type Task } from '../steps.ts';
 
 /** A `next` that has a choice of its own. `replaced`, like any that a machine does not know, takes the default. */
 export type Branch = Exclude<Next, 'replaced'>;
@@ -28,14 +28,16 @@ export const MACHINES: Record<'create' | 'update' | 'delete', Machine> = {
         poll: 'accepted',
         backOff: 'not applied',
         settle: 'silent',
+        queueSend: 'no place',
         cleanUp: 'in doubt',
         hold: 'in doubt, hold',
         awaitClaim: 'done too late',
         awaitDelete: 'failed, on-delete',
         lookUp: 'may be older',
+        queueLookUp: null,
         failed: 'rejected',
       },
-      lookUp: { send: 'answered' },
+      lookUp: { queueLookUp: null, send: 'answered' },
       ask: { poll: 'in progress', succeeded: 'found', cleanUp: 'in doubt', backOff: null, hold: null, failed: null },
       poll: {
         poll: 'in progress',
@@ -49,6 +51,7 @@ export const MACHINES: Record<'create' | 'update' | 'delete', Machine> = {
       cleanUp: {
         backOff: 'gone, try again',
         cleanUp: 'not yet',
+        queueCleanUp: 'no place',
         pollCleanUp: 'accepted',
         settleCleanUp: 'silent',
         checkCreate: '410 during a create',
@@ -69,6 +72,7 @@ export const MACHINES: Record<'create' | 'update' | 'delete', Machine> = {
         poll: 'accepted',
         backOff: 'not applied',
         settle: 'silent',
+        queueSend: 'no place',
         failed: 'rejected, in doubt',
       },
       ask: { poll: 'in progress', backOff: null, failed: 'in doubt' },
@@ -84,6 +88,7 @@ export const MACHINES: Record<'create' | 'update' | 'delete', Machine> = {
         poll: 'accepted',
         backOff: 'not applied, in doubt',
         settle: 'silent',
+        queueSend: 'no place',
         awaitCall: null,
         checkCreate: '410 during a create',
         unbind: 'bindings left',
@@ -104,6 +109,7 @@ export const MACHINES: Record<'create' | 'update' | 'delete', Machine> = {
       cleanUp: {
         succeeded: 'gone',
         cleanUp: null,
+        queueCleanUp: null,
         pollCleanUp: null,
         settleCleanUp: null,
         checkCreate: null,
@@ -123,8 +129,16 @@ const IN_EVERY_MACHINE: RowName[] = ['awaitCall', 'settle', 'handOver'];
 /** The rows that a machine needs, in the table's order. */
 export function rowsOf({ goals, without = [] }: Machine): RowName[] {
   const routes = goals.flatMap((goal) => Object.values(ROUTES[goal]));
-  const needed = new Set([...IN_EVERY_MACHINE, ...routes.flatMap(({ due, waiting }) => [due, waiting])]);
+  const needed = new Set([
+    ...IN_EVERY_MACHINE,
+    ...routes.flatMap(({ due, waiting, queued }) => [due, waiting, queued]),
+  ]);
   return (Object.keys(STEPS) as RowName[]).filter((name) => needed.has(name) && !without.includes(name));
+}
+
+/** The state in which a row waits before its task, if it does. */
+export function firstStateOf({ wait, queue }: StepRow): StepRow['wait'] {
+  return wait ?? queue;
 }
 
 /** The state that a branch leads to. */
@@ -132,7 +146,7 @@ export function targetOf(branch: Branch): string {
   if (branch === 'succeeded') return 'Succeeded';
   if (branch === 'failed') return 'Failed';
   const row = STEPS[branch];
-  return 'wait' in row ? row.wait[0] : row.state[0];
+  return (firstStateOf(row) ?? row.state)[0];
 }
 
 /** The choices right after a task, with their labels. */

@@ -193,7 +193,7 @@ describe('abandon and resolve', () => {
 
 describe('pause and resume', () => {
   it('keep every changing call from a broker, then send what waited and leave what is held', async () => {
-    const { name, broker, platform, spawn, json, reaches, backsOff, state, audit } = await scene({ policy: HOLD });
+    const { name, broker, platform, spawn, json, reaches, record, state, audit } = await scene({ policy: HOLD });
     await Promise.all([platform.provision('to-update'), platform.provision('to-delete')]);
     broker.next('provision', HALF_MADE);
     await platform.provision('held');
@@ -207,7 +207,7 @@ describe('pause and resume', () => {
       platform.deprovision('to-delete'),
       platform.bind('to-update'),
     ]);
-    await Promise.all(waiting.map(backsOff));
+    for (const each of waiting) await eventually(async () => (await record(each)).work.queued !== undefined);
 
     expect(await json('status', '--broker', name)).toMatchObject([{ paused: true, pause: { by: me, why: 'upgrade' } }]);
     expect(broker.calls('changing')).toHaveLength(calls);

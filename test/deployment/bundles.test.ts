@@ -1,13 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import { DescribeTableCommand, type TableDescription } from '@aws-sdk/client-dynamodb';
 import type { APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { writeBody } from '../../functions/store/bodies.ts';
 import { createDynamoTable } from '../../functions/store/dynamo-table.ts';
-import { chunkKey, FACTS_KEY, resourceKey } from '../../functions/store/keys.ts';
+import { chunkKey, FACTS_KEY, pauseKey, resourceKey } from '../../functions/store/keys.ts';
+import { pauseItem } from '../../functions/store/pause-item.ts';
 import { demoCatalog } from '../../local/demo-broker/catalog.ts';
 import { basic } from '../../local/platform-client.ts';
 import { openStorage, TABLE_NAME } from '../../local/storage.ts';
@@ -60,6 +62,26 @@ describe('through the synthesized bundles', () => {
     await expect.poll(sweepAndCount, { ...PATIENTLY, interval: 500 }).toBe(1);
     deployment.unavailable.clear();
     expect((await request).json.credentials).toEqual(broker.held(binding)[0]?.credentials);
+  });
+
+  it('the sweeper and the worker hand places on to those who wait', async () => {
+    const { deployment, template, platform, broker } = scene;
+    const table = createDynamoTable(deployment.dynamodb, template.outputs.OsbGuardTable ?? '');
+    await table.put(pauseItem('db', { at: Date.now(), by: 'test' }));
+    const answers = await Promise.all(Array.from({ length: 5 }, () => platform.provision()));
+    await expect.poll(async () => (await table.query('db', 'queue/', {})).items.length, PATIENTLY).toBe(5);
+    await deployment.functions.sweeper.invoke({ census: true });
+    const queued = () => deployment.functions.sweeper.lines.some((line) => line.includes('"Queued":5'));
+    await expect.poll(queued, PATIENTLY).toBe(true);
+
+    // Else a worker that is still joining the queue could hand the places on first.
+    const isQuiet = async (calls = deployment.calls.length) =>
+      (await setTimeout(500, calls)) === deployment.calls.length;
+    await expect.poll(() => isQuiet(), PATIENTLY).toBe(true);
+    await table.delete(pauseKey('db'));
+    await deployment.functions.sweeper.invoke({ census: false });
+
+    await expect.poll(() => answers.map((answer) => broker.holds(answer)), PATIENTLY).toEqual([1, 1, 1, 1, 1]);
   });
 
   it('the sweeper deletes a body that nothing points to, and counts open work', async () => {

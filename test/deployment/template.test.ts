@@ -253,6 +253,7 @@ describe('operators', () => {
       'logs:CreateLogStream',
       'logs:PutLogEvents',
       'secretsmanager:GetSecretValue',
+      'states:SendTaskSuccess',
       'states:StartExecution',
     ];
     expect(actionsOf(policy(/Reading/))).toEqual(reading);
@@ -293,7 +294,7 @@ describe('alarms', () => {
     expect(full.template.only('SNS::Subscription').Properties).toMatchObject({ Endpoint: 'ops@example.com' });
   });
 
-  it('are on a dashboard that has four graphs for each broker', () => {
+  it('are on a dashboard that has five graphs for each broker', () => {
     const body = full.template.only<{ DashboardBody: string }>('CloudWatch::Dashboard').Properties.DashboardBody;
     const { widgets } = JSON.parse(body) as { widgets: { properties: { title: string; alarms?: string[] } }[] };
     expect(widgets[0]?.properties.alarms).toHaveLength(alarms(full).length);
@@ -304,6 +305,7 @@ describe('alarms', () => {
         'Verdicts',
         'Latency (ms)',
         'Open work',
+        'Queue (right: longest wait, s)',
       ]);
     }
   });

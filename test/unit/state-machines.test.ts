@@ -12,7 +12,8 @@ describe.each(Object.entries(MACHINES))('the %s machine', (name, machine) => {
   const definition = JSON.parse(read(`state-machines/${name}.asl.json`));
   const { States } = definition;
   const resume = (next) => States[States.Resume.Choices.find((choice) => choice.StringEquals === next)?.Next];
-  const taskAt = (state) => (state?.Type === 'Wait' ? States[state.Next] : state)?.Parameters.task;
+  const taskAt = (state) =>
+    (state?.Type === 'Wait' || state?.TimeoutSecondsPath ? States[state.Next] : state)?.Parameters.task;
 
   it('is what the table gives', () => {
     expect(definition, STALE).toEqual(definitionOf(machine));
@@ -20,9 +21,10 @@ describe.each(Object.entries(MACHINES))('the %s machine', (name, machine) => {
 
   it('resumes each step of its goals: at its task when due, and at a Wait until then', () => {
     const routes = machine.goals.flatMap((goal) => Object.values(ROUTES[goal]));
-    for (const { task, due, waiting } of routes.filter(({ due }) => !machine.without?.includes(due))) {
+    for (const { task, due, waiting, queued } of routes.filter(({ due }) => !machine.without?.includes(due))) {
       expect(taskAt(resume(due)), due).toBe(task);
       expect(resume(waiting)?.Type, waiting).toBe('Wait');
+      if (queued) expect(taskAt(resume(queued)), queued).toBe(task);
     }
   });
 

@@ -36,6 +36,7 @@ export function inTime(services: Services, { receivedAt, platform }: PlatformReq
       executions: {
         start: (execution, run) =>
           limit(Math.max(dueAt, clock.now() + MIN_START_MS), () => executions.start(execution, run)),
+        wake: (token) => limit(cutOffAt, () => executions.wake(token)),
         isRunning: (execution) => limit(cutOffAt, () => executions.isRunning(execution)),
       },
     },

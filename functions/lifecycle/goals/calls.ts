@@ -4,7 +4,7 @@ import { type Cause, causeOf, type Reason } from '../record/cause.ts';
 import type { Context, Verdict } from '../record/context.ts';
 import { addCause, addEvent, withDetails, withOperation, withProgress, withRunning } from '../record/edit.ts';
 import { leftoverOf, running } from '../record/queries.ts';
-import type { ResourceRecord } from '../record/record.ts';
+import type { ResourceRecord, Working } from '../record/record.ts';
 import { platformTimedOut } from '../record/timing.ts';
 import type { SendingMark } from '../record/work.ts';
 import { mayRunAnotherJob, noteAtBroker } from './at-broker.ts';
@@ -32,24 +32,39 @@ export function beforeCall(
   context: Context,
 ): ResourceRecord {
   if (!isCalling(found)) return found;
-  const record = weighNamesakes(found, around.namesakes);
-  const instead = withheldByGate(record, around, context) ?? rulesFor(record).insteadOfCall(record, around, context);
+  const instead = insteadOfCall(found, around, context);
   if (instead) return instead;
+  // The pause began after this task had looked. The next task joins the queue.
+  if (around.paused) return found;
 
   const { now, policy } = context;
+  const record = weighNamesakes(found, around.namesakes);
   const counted = countCall(record, around, now);
-  if (around.paused)
-    return applyVerdict(counted, { kind: 'notApplied', problem: 'an operator has paused it' }, context);
-
-  const { goal, stepId, withAsync } = record.work;
+  const { goal, stepId } = record.work;
   if (goal === 'create' && around.namesakes?.some((other) => isBeingDeleted(other, now)))
     return applyVerdict(counted, { kind: 'notApplied', problem: 'it is being deleted under another name' }, context);
 
-  const request = goal === 'cleanUp' ? (record.creation ?? record.operation) : record.operation;
-  const acceptsIncomplete = withAsync === true || request?.acceptsIncomplete === true;
+  const acceptsIncomplete = sendsAsync(record);
   const rebind = record.work.step.is === 'rebind' || undefined;
   const call = { id: markId, goal, stepId, rebind, acceptsIncomplete, sentAt: now, until: now + policy.callTimeoutMs };
   return { ...counted, call };
+}
+
+/** What happens instead of the changing call that is next, if anything does. Such a call need not wait for a place. */
+export function insteadOfCall(
+  found: ResourceRecord,
+  around: Surroundings,
+  context: Context,
+): ResourceRecord | undefined {
+  if (!isCalling(found)) return found;
+  const record = weighNamesakes(found, around.namesakes);
+  return withheldByGate(record, around, context) ?? rulesFor(record).insteadOfCall(record, around, context);
+}
+
+/** Whether the next changing call carries `accepts_incomplete`, and so may start a job. */
+export function sendsAsync({ work, creation, operation }: Working): boolean {
+  const request = work.goal === 'cleanUp' ? (creation ?? operation) : operation;
+  return work.withAsync === true || request?.acceptsIncomplete === true;
 }
 
 /** A DELETE that is on its way could land after a PUT that is sent now. */

@@ -7,6 +7,7 @@ import type { Failure } from '../record/operation.ts';
 import { isReady, lastingReview, leftoverOf } from '../record/queries.ts';
 import type { Operating, ResourceRecord } from '../record/record.ts';
 import { platformTimedOut } from '../record/timing.ts';
+import { stepAhead } from '../record/work.ts';
 import { endOperation, fail, failAndLeak, failWith, noteUnheard, reject } from './ending.ts';
 import { followUp } from './follow-up.ts';
 import { failAfterPoll, failIfItLasts, keepPolling, pollAgain, startPolling, stillInDoubt } from './polling.ts';
@@ -147,7 +148,7 @@ function settleOrHold(record: Creating, verdict: Verdict, context: Context): Res
 export function isAsGoodAsHeld(record: ResourceRecord, { onDoubt }: Policy): boolean {
   const { work } = record;
   if (work?.goal !== 'create') return false;
-  return work.step.is === 'hold' || (onDoubt === 'hold' && work.step.is === 'ask' && !isReady(record));
+  return work.step.is === 'hold' || (onDoubt === 'hold' && stepAhead(work.step).is === 'ask' && !isReady(record));
 }
 
 /** An asynchronous bind succeeds only once its credentials are stored. */

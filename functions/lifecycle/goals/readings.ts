@@ -4,6 +4,7 @@ import type { Context, FetchReading, PollReading } from '../record/context.ts';
 import { addEvent } from '../record/edit.ts';
 import { isOperating, isReady, isRunning } from '../record/queries.ts';
 import type { ResourceRecord } from '../record/record.ts';
+import { stepAhead } from '../record/work.ts';
 import { succeed } from './create.ts';
 import { afterBindingFetched } from './credentials.ts';
 import { expire } from './deadlines.ts';
@@ -39,7 +40,8 @@ export interface Inquiry {
 
 /** Whether a poll without an `operation` could show that the silent call was accepted. */
 export function shouldPoll({ work }: ResourceRecord): boolean {
-  return work?.step.is === 'ask' && (work.step.about === 'lost202' || work.step.about === 'broken202');
+  const step = work && stepAhead(work.step);
+  return step?.is === 'ask' && (step.about === 'lost202' || step.about === 'broken202');
 }
 
 /** Whether a fetch could show that the silent create was done. Something older under the same id would mislead it. */

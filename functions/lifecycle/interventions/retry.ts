@@ -8,6 +8,7 @@ import { isSettling } from '../record/timing.ts';
 import { CLAIMABLE, type Decision, IN_FLIGHT, SETTLING, type Signature } from './decision.ts';
 
 const MAY_BE_OLDER = { refused: 'it may be older than the guard or still in use, so the guard may not delete it' };
+const QUEUED = { refused: 'it is in the queue for its broker, and goes on as soon as its turn comes' };
 
 /** Runs the next step now. It never shortens a wait that protects data: for a call in flight, to settle, or for a claim. */
 export function retry(record: ResourceRecord, signature: Signature, context: Context): Decision {
@@ -17,6 +18,7 @@ export function retry(record: ResourceRecord, signature: Signature, context: Con
   const event = { event: 'retried', ...signature } as const;
   if (!work && record.status.is !== 'leaked') return { refused: 'nothing is waiting' };
   if (call && now < call.until) return IN_FLIGHT;
+  if (step === 'queue') return QUEUED;
   if (step === 'awaitClaim') return CLAIMABLE;
   if (step === 'awaitPoll') return { refused: 'it is ready, and its platform may still poll its failed delete' };
   if ((step === 'ask' || step === 'send') && isSettling(record, now)) return SETTLING;
@@ -47,7 +49,7 @@ export function retryInBulk(record: ResourceRecord, signature: Signature, contex
   return retry(record, signature, context);
 }
 
-/** Whether it waits to send a changing call, which is all that a pause holds up. */
+/** Whether it waits out a backoff before a changing call. */
 export function isBackingOff({ work, call }: ResourceRecord, now: number): boolean {
   return !call && (work?.step.is === 'send' || work?.step.is === 'lookUp') && work.dueAt > now;
 }

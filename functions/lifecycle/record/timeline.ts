@@ -7,6 +7,7 @@ export interface TimelineEntry {
   at: number;
   event:
     | 'requested'
+    | 'queued'
     | 'called'
     | 'asked'
     | 'relayed'

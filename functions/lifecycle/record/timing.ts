@@ -3,6 +3,7 @@ import type { Context } from './context.ts';
 import type { Operation } from './operation.ts';
 import { acceptedForPlatformAt, leftoverOf, running } from './queries.ts';
 import type { ResourceRecord } from './record.ts';
+import { queueStepOf } from './work.ts';
 
 /** Lets the holder of an expired sending mark record its own verdict before anyone calls it silent. */
 export const MARK_GRACE_MS = 1000;
@@ -35,7 +36,9 @@ export function deadlineOf(record: ResourceRecord): number | undefined {
   const { work } = record;
   const operation = running(record);
   if (!operation) return work?.goal === 'cleanUp' ? leftoverOf(record)?.cleanUntil : undefined;
-  const own = work?.step.is === 'hold' ? work.dueAt : (pollingUntil(record) ?? operation.retryUntil);
+  // Whether a wait in the queue has used up `retryFor` is decided as it ends, or looks again.
+  const until = queueStepOf(record)?.endsBy ?? pollingUntil(record) ?? operation.retryUntil;
+  const own = work?.step.is === 'hold' ? work.dueAt : until;
   return Math.min(own, pollingLimitOf(record) ?? own);
 }
 
@@ -56,7 +59,7 @@ function withMargin(limitMs: number): number {
 }
 
 /** The platform may get its first 202 while the execution waits, and nothing wakes that to meet the new deadline. */
-function longestWaitMs(record: ResourceRecord, { now, policy }: Context): number {
+export function longestWaitMs(record: ResourceRecord, { now, policy }: Context): number {
   const operation = running(record);
   const limitMs = operation?.maximumPollingMs;
   if (!operation || limitMs === undefined || acceptedForPlatformAt(operation) !== undefined)
@@ -89,6 +92,8 @@ export function wakeAt(record: ResourceRecord): number | undefined {
 /** When a worker should next read the record. Another worker's call may end at any moment, so that is watched. */
 export function nextReadAt(record: ResourceRecord, context: Context): number {
   const { now, policy } = context;
+  // A waiter may be handed its place at any moment.
+  if (record.work?.step.is === 'queue') return 0;
   const at = wakeAt(record) ?? now;
   if (!record.call) return Math.min(at, now + longestWaitMs(record, context));
   return Math.min(at, now + Math.min(pollDelayMs(now - record.call.sentAt, policy), WATCH_CALL_MS));

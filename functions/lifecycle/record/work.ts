@@ -1,3 +1,4 @@
+import type { Capacity } from '../../config/config.ts';
 import type { OperationKind } from '../../osb/terms.ts';
 import type { Cause, Sealed } from './cause.ts';
 
@@ -5,18 +6,25 @@ import type { Cause, Sealed } from './cause.ts';
 export type Goal = OperationKind | 'cleanUp' | 'followUp';
 
 export type Step =
-  /** Fetch the id, to learn whether the broker had it before this create. */
-  | { is: 'lookUp'; unanswered?: number }
-  /** Make the changing call: PUT, PATCH or DELETE. */
-  | { is: 'send' }
-  /** Find out what became of a call whose answer does not say. */
-  | { is: 'ask'; about: Question }
+  | PlacedStep
   /** `refusals` counts 400s in a row, and `cause` says why the latest poll gave no state. */
   | { is: 'poll'; job: Job; until: number; brokerOperation?: Sealed; refusals?: number; cause?: Cause }
   /** Get the credentials of an asynchronous bind. `unheard` counts fetches that may have got them and lost them. */
   | { is: 'fetch'; until: number; unheard?: number }
-  /** Repeat the PUT of an asynchronous bind that can't be fetched, to get its credentials. */
-  | { is: 'rebind'; until: number; unheard?: number }
+  /**
+   * Wait for a place at the broker, or for its pause to end, before the step `ahead`. A freed place wakes it. Failing
+   * that it looks again at `lookAt`, as it last did at `lookedAt`. A running operation fails at `endsBy`.
+   */
+  | {
+      is: 'queue';
+      ahead: PlacedStep;
+      need: Need;
+      waitsFor: Cap | 'resume';
+      since: number;
+      lookedAt: number;
+      lookAt: number;
+      endsBy?: number;
+    }
   /** A DELETE found nothing: ask whether a create is still making it. */
   | { is: 'checkCreate' }
   /** Go through an instance's bindings, a page at a time. */
@@ -29,6 +37,31 @@ export type Step =
   | { is: 'awaitPoll' }
   /** Wait for the platform's DELETE, under `cleanup: on-delete`. */
   | { is: 'awaitDelete' };
+
+/** The steps that may need a place at the broker. `places.ts` says when they do. */
+export type PlacedStep =
+  /** Fetch the id, to learn whether the broker had it before this create. */
+  | { is: 'lookUp'; unanswered?: number }
+  /** Make the changing call: PUT, PATCH or DELETE. */
+  | { is: 'send' }
+  /** Repeat the PUT of an asynchronous bind that can't be fetched, to get its credentials. */
+  | { is: 'rebind'; until: number; unheard?: number }
+  /** Find out what became of a call whose answer does not say. */
+  | { is: 'ask'; about: Question };
+
+export type QueueStep = Extract<Step, { is: 'queue' }>;
+
+/** A key of a broker's `capacity`. */
+export type Cap = keyof Capacity;
+
+/** What follows a silent call, what a platform waits for, and the rest each queue in a lane of their own. */
+export type Lane = 'inquiry' | 'operation' | 'cleanUp';
+
+/** A place under each of these caps. Every changing call names `operations`, whether or not that is set. */
+export interface Need {
+  lane: Lane;
+  caps: Cap[];
+}
 
 export type Question =
   /** A call that can't have started a job, or whose job a poll could not tell from another. */
@@ -45,10 +78,10 @@ export type Job = 'confirmed' | 'unconfirmed';
 
 /** The steps that each goal may have. */
 interface StepsByGoal {
-  create: Record<'lookUp' | 'send' | 'ask' | 'poll' | 'fetch' | 'rebind' | 'hold', true>;
-  update: Record<'send' | 'ask' | 'poll', true>;
-  delete: Record<'send' | 'ask' | 'poll' | 'checkCreate' | 'unbind', true>;
-  cleanUp: Record<'send' | 'ask' | 'poll' | 'checkCreate', true>;
+  create: Record<'lookUp' | 'send' | 'ask' | 'queue' | 'poll' | 'fetch' | 'rebind' | 'hold', true>;
+  update: Record<'send' | 'ask' | 'queue' | 'poll', true>;
+  delete: Record<'send' | 'ask' | 'queue' | 'poll' | 'checkCreate' | 'unbind', true>;
+  cleanUp: Record<'send' | 'ask' | 'queue' | 'poll' | 'checkCreate', true>;
   followUp: Record<'unbind' | 'awaitClaim' | 'awaitPoll' | 'awaitDelete', true>;
 }
 
@@ -94,4 +127,17 @@ export interface Execution {
   startedAt: number;
   /** Absent if it only cleans up. */
   operationId?: string;
+}
+
+export function isChanging({ caps }: Need): boolean {
+  return caps.includes('operations');
+}
+
+export function queueStepOf(record: { work?: Work } | undefined): QueueStep | undefined {
+  return record?.work?.step.is === 'queue' ? record.work.step : undefined;
+}
+
+/** The step itself, or the one that waits in the queue. */
+export function stepAhead(step: Step): Exclude<Step, QueueStep> {
+  return step.is === 'queue' ? step.ahead : step;
 }

@@ -2,7 +2,15 @@ import type { RunningOperation } from '../record/operation.ts';
 import { olderJobOf } from '../record/queries.ts';
 import type { ResourceRecord, Review } from '../record/record.ts';
 import { deadlineOf, isSettling, stepDueAt } from '../record/timing.ts';
+import type { QueueStep } from '../record/work.ts';
 import { describeCause, type Reveal } from './causes.ts';
+
+const WAITS_FOR: Record<QueueStep['waitsFor'], string> = {
+  resume: 'for the broker to be resumed, and then for its turn',
+  operations: 'for its turn, as the broker takes only so many operations at a time (capacity.operations)',
+  ownCalls: 'for its turn, as the guard makes only a few calls of its own at a time (capacity.ownCalls)',
+  ownJobs: 'for its turn, as the guard has only so many jobs of its own running at a time (capacity.ownJobs)',
+};
 
 /** The broker's description if it gave one, or else what the guard is doing. */
 export function describeProgress(
@@ -18,7 +26,8 @@ export function describeProgress(
   }
   const cause = operation.lastCause ?? operation.firstCause;
   const deadline = deadlineOf(record);
-  const ending = cause && deadline !== undefined ? `; giving up at ${clockTime(deadline, now)}.` : '.';
+  const ending =
+    cause && deadline !== undefined && work?.step.is !== 'queue' ? `; giving up at ${clockTime(deadline, now)}.` : '.';
   return `${cause ? `${describeCause(cause, reveal)} ` : ''}${describeStep(record, now)}${ending}`;
 }
 
@@ -31,6 +40,8 @@ export function describeStep(record: ResourceRecord, now: number): string {
   if (!work && olderJobOf(record)) return 'Waiting for its platform to poll an operation from before the guard';
   if (!work) return 'Nothing is left to do';
   if (call && call.stepId !== work.stepId) return 'Waiting for an earlier call to the broker to end';
+  if (work.step.is === 'queue')
+    return `Waiting since ${clockTime(work.step.since, now)} ${WAITS_FOR[work.step.waitsFor]}`;
   if (work.goal === 'cleanUp') return describeCleanUp(record);
   if (call)
     return attempts > 1 ? `Attempt ${attempts} is waiting for the broker's answer` : "Waiting for the broker's answer";
@@ -83,5 +94,5 @@ export function describeReview({ reason }: Review): string {
 
 function clockTime(at: number, now: number): string {
   const [day, time = ''] = new Date(at).toISOString().split('T');
-  return `${at - now > 12 * 3_600_000 ? `${day} ` : ''}${time.slice(0, 5)} UTC`;
+  return `${Math.abs(at - now) > 12 * 3_600_000 ? `${day} ` : ''}${time.slice(0, 5)} UTC`;
 }

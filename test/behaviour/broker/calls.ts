@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { resume } from '../../../operator/actions.ts';
 import {
   basic,
   eventually,
@@ -145,9 +146,9 @@ describe.concurrent('a call to the broker', () => {
     expect((await subject.poll(answer)).json.description).toContain('paused');
     subject.broker.finish(polled.id, 'failed');
     expect((await polled.outcomeOf(doomed)).state).toBe('failed');
-    await eventually(async () => expect((await polled.record())?.work?.calls).toBeGreaterThan(0));
+    await eventually(async () => expect((await polled.record())?.work?.queued).toBeDefined());
     expect([subject.sent, polled.sent]).toEqual(['', 'PUT']);
-    await guard.services.store.resume(name);
+    await resume({ services: guard.services, signature: { by: 'test' }, audit: async () => {} }, name);
     await Promise.all([subject.settlesAs('ready'), polled.settlesAs('failed')]);
     expect([subject.sent, polled.sent]).toEqual(['PUT', 'PUT DELETE']);
   });

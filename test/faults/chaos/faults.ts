@@ -13,6 +13,9 @@ export const POLICY = {
   replayWindow: '1s',
 };
 
+/** Low enough for work to queue. */
+export const CAPACITY = { ownCalls: 2 };
+
 export const RESUME_LIMIT_MS = 3000 + 2000 + 10_000;
 
 const upTo = (ms: number) => Math.ceil(Math.random() * ms);

@@ -3,11 +3,14 @@ import { once } from 'node:events';
 import { openSync } from 'node:fs';
 import { join } from 'node:path';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { CapacityTable } from '../../../functions/capacity/capacity-table.ts';
 import type { ResourceId } from '../../../functions/lifecycle/index.ts';
 import { createDynamoTable } from '../../../functions/store/dynamo-table.ts';
 import { everyItem } from '../../../functions/store/item-table.ts';
 import { DUE_SHARDS, resourceOfKey } from '../../../functions/store/keys.ts';
 import { Store } from '../../../functions/store/store.ts';
+import { StoredNames } from '../../../functions/store/stored-names.ts';
+import { TableFacts } from '../../../functions/store/table-facts.ts';
 import { systemClock } from '../../../functions/support/clock.ts';
 import { packageRoot } from '../../../local/package-root.ts';
 import { readRuntimeInfo } from '../../../local/runtime-file.ts';
@@ -48,7 +51,9 @@ export class GuardProcess {
     // The guard's own client would give up too soon on a busy machine.
     const requestHandler = { requestTimeout: PATIENCE_MS, throwOnRequestTimeout: true };
     const client = new DynamoDBClient({ ...info.aws.dynamodb, requestHandler });
-    this.store = new Store(createDynamoTable(client, info.tableName), systemClock);
+    const table = createDynamoTable(client, info.tableName);
+    const facts = new TableFacts(table, info.config, systemClock, {});
+    this.store = new Store(table, new StoredNames(info.config), facts, systemClock);
   }
 
   async kill() {
@@ -70,6 +75,14 @@ export class GuardProcess {
         resources.push(...[resourceOfKey(key) ?? []].flat());
     }
     return resources;
+  }
+
+  /** Whoever still has a place at the broker, or a ticket for one. */
+  async atPlaces() {
+    const table = new CapacityTable(this.store.table, systemClock);
+    const holders = [...(await table.places('demo')).places.leases];
+    for await (const ticket of table.tickets('demo')) holders.push(ticket);
+    return holders.map(({ key }) => key);
   }
 
   /** From the table itself, because the indexes are part of what is being tested. */

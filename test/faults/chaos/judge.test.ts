@@ -24,3 +24,19 @@ it('finds each violation in the ledger of a broker with no guard, and passes a s
     untrue: new Set(['kept/binding']),
   });
 });
+
+it("counts only a request's later calls as the guard's own, and finds one too many", async () => {
+  const judge = new Judge(await startBroker());
+  const call = (instanceId: string) =>
+    judge.brokerCalled({
+      method: 'PATCH',
+      instanceId,
+      startedAt: 0,
+      headers: { 'x-broker-api-originating-identity': instanceId },
+    });
+
+  for (const id of 'abcab') call(id);
+  expect(judge.found.size).toBe(0);
+  call('c');
+  expect(judge.found.get('overloaded')).toEqual(new Set(['c']));
+});

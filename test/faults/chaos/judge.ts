@@ -1,16 +1,32 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Call, ResourceId } from '../../../local/demo-broker/call.ts';
 import type { DemoBroker } from '../../../local/demo-broker/demo-broker.ts';
+import { CAPACITY } from './faults.ts';
 
-export const VIOLATIONS = ['doubled', 'leaked', 'wronglyDeleted', 'untrue', 'stuck', 'slowToResume'] as const;
+export const VIOLATIONS = [
+  'doubled',
+  'leaked',
+  'wronglyDeleted',
+  'untrue',
+  'overloaded',
+  'stuck',
+  'slowToResume',
+] as const;
 export type Violation = (typeof VIOLATIONS)[number];
+
+/** A call that is older may have been hung up on, which a busy broker notices late. */
+const SURELY_OPEN_MS = 2000;
 
 const nameOf = ({ instanceId, bindingId }: ResourceId) => (bindingId ? `${instanceId}/${bindingId}` : instanceId);
 
 /** Holds what the platform was told against the broker's ledger. It takes the guard's word for nothing. */
 export class Judge {
   readonly found = new Map<Violation, Set<string>>();
+  /** The most calls of the guard's own that were open at once. */
+  peakOwnCalls = 0;
   readonly #broker: DemoBroker;
+  readonly #senders = new Set<unknown>();
+  #ownCalls: Call[] = [];
   /** What the platform was told exists, and has not asked to delete. */
   readonly #inUse = new Map<string, ResourceId>();
 
@@ -25,6 +41,18 @@ export class Judge {
   brokerCalled(call: Call) {
     if (call.method === 'DELETE' && this.#inUse.has(nameOf(call))) this.report('wronglyDeleted', call);
     if (call.method === 'PUT' && this.#broker.holds(call) > 0) this.report('doubled', call);
+    if (call.method !== 'GET') this.#countIfOwn(call);
+  }
+
+  /** Each request of the platform's names a user of its own, so any second changing call for that user is the guard's. */
+  #countIfOwn(call: Call) {
+    const sender = call.headers['x-broker-api-originating-identity'];
+    if (!sender || !this.#senders.has(sender)) return void this.#senders.add(sender);
+    const isOpen = ({ startedAt, endedAt, status }: Call) =>
+      !endedAt && !status && call.startedAt < startedAt + SURELY_OPEN_MS;
+    this.#ownCalls = [...this.#ownCalls.filter(isOpen), call];
+    this.peakOwnCalls = Math.max(this.peakOwnCalls, this.#ownCalls.length);
+    if (this.#ownCalls.length > CAPACITY.ownCalls) this.report('overloaded', call);
   }
 
   toldCreated(id: ResourceId, credentials: unknown) {

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import type { ResourceId } from '../../../local/demo-broker/call.ts';
 import { OTHER_PLAN_ID } from '../../../local/demo-broker/catalog.ts';
@@ -14,7 +15,12 @@ export async function lifecycle(platform: PlatformClient, judge: Judge, instance
   const instance: ResourceId = { instanceId };
   const binding: ResourceId = { instanceId, bindingId: 'binding' };
   const signal = AbortSignal.any([timeUp, AbortSignal.timeout(STUCK_AFTER_MS)]);
-  const options: RequestOptions = { acceptsIncomplete: chance(0.75), signal };
+  const acceptsIncomplete = chance(0.75);
+  const options = (): RequestOptions => ({
+    acceptsIncomplete,
+    signal,
+    headers: { 'x-broker-api-originating-identity': `cloudfoundry ${btoa(JSON.stringify({ user_id: randomUUID() }))}` },
+  });
 
   async function until(send: () => Promise<Answer>, settles: (answer: Answer) => boolean) {
     for (;;) {
@@ -48,10 +54,10 @@ export async function lifecycle(platform: PlatformClient, judge: Judge, instance
   }
 
   try {
-    if (!(await create(() => platform.provision(instance, options)))) return;
+    if (!(await create(() => platform.provision(instance, options())))) return;
     judge.toldCreated(instance, undefined);
 
-    const bound = await create(() => platform.bind(binding, options));
+    const bound = await create(() => platform.bind(binding, options()));
     if (bound) {
       const fetch = () =>
         until(
@@ -62,16 +68,16 @@ export async function lifecycle(platform: PlatformClient, judge: Judge, instance
     }
     if (
       chance(0.3) &&
-      (await change(() => platform.update(instance, { ...options, body: { plan_id: OTHER_PLAN_ID } })))
+      (await change(() => platform.update(instance, { ...options(), body: { plan_id: OTHER_PLAN_ID } })))
     ) {
       judge.toldUpdated(instance, OTHER_PLAN_ID);
     }
 
     // Some stay in use to the end, and some bindings are left for the deprovision to take along.
     if (chance(0.2)) return;
-    if (bound && chance(0.7)) await remove(binding, () => platform.unbind(binding, options));
+    if (bound && chance(0.7)) await remove(binding, () => platform.unbind(binding, options()));
     judge.askedToDelete(binding);
-    await remove(instance, () => platform.deprovision(instance, options));
+    await remove(instance, () => platform.deprovision(instance, options()));
   } catch (error) {
     if (!signal.aborted) throw error;
     judge.report('stuck', instance);

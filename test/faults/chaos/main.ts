@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { RESUME_LIMIT_MS } from './faults.ts';
+import { CAPACITY, RESUME_LIMIT_MS } from './faults.ts';
 import { VIOLATIONS } from './judge.ts';
 import { runChaos } from './run.ts';
 
@@ -27,13 +27,14 @@ if (!Number.isInteger(lifecycles) || !Number.isInteger(kills) || lifecycles < 1 
 const folder = mkdtempSync(join(tmpdir(), 'osb-guard-chaos-'));
 const startedAt = Date.now();
 const result = await runChaos({ lifecycles, kills, direct: values.direct, folder, progress: console.error });
-const { killed, resumeMs, broker, violations } = result;
+const { killed, resumeMs, broker, peakOwnCalls, violations } = result;
 const seconds = (ms = 0) => `${(ms / 1000).toFixed(1)} s`;
 
 console.log(`${lifecycles} lifecycles through ${killed} kills in ${seconds(Date.now() - startedAt)}`);
 console.log(
   `The broker got ${broker.calls('changing').length} changing calls, and holds ${broker.held().length} resources`,
 );
+console.log(`At most ${peakOwnCalls} of the guard's own calls were open at once, limit ${CAPACITY.ownCalls}`);
 if (resumeMs.length > 0) {
   resumeMs.sort((a, b) => a - b);
   const [median, slowest] = [resumeMs[resumeMs.length >> 1], resumeMs.at(-1)].map(seconds);

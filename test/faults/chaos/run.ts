@@ -6,7 +6,7 @@ import { DemoBroker } from '../../../local/demo-broker/demo-broker.ts';
 import { PlatformClient } from '../../../local/platform-client.ts';
 import { configText, loginOf } from '../../harness/config.ts';
 import { eventually } from '../../harness/eventually.ts';
-import { POLICY, randomFault } from './faults.ts';
+import { CAPACITY, POLICY, randomFault } from './faults.ts';
 import { GuardProcess } from './guard-process.ts';
 import { Judge } from './judge.ts';
 import { lifecycle } from './lifecycle.ts';
@@ -33,7 +33,11 @@ export async function runChaos({ lifecycles, kills, direct, folder, progress }: 
     judge.brokerCalled(call);
     return randomFault(call);
   });
-  const config = { policy: POLICY, platforms: { cf: { answerWithin: '8s' } } };
+  const config = {
+    policy: POLICY,
+    brokers: { demo: { capacity: CAPACITY } },
+    platforms: { cf: { answerWithin: '8s' } },
+  };
   writeFileSync(join(folder, 'osb-guard.yaml'), configText(config, { demo: broker }));
   const guard = new GuardProcess(folder);
   const ended = new AbortController();
@@ -88,9 +92,11 @@ export async function runChaos({ lifecycles, kills, direct, folder, progress }: 
       const isQuiet = async () => (await guard.due()).length === 0 || setTimeout(1000, false);
       await eventually(isQuiet, QUIET_WITHIN_MS).catch(() => {});
       for (const record of await guard.unfinished()) judge.report('stuck', record);
+      await eventually(async () => (await guard.atPlaces()).length === 0, QUIET_WITHIN_MS).catch(() => {});
+      for (const instanceId of await guard.atPlaces()) judge.report('stuck', { instanceId });
     }
     judge.closeBooks();
-    return { killed, resumeMs, broker, violations: judge.found };
+    return { killed, resumeMs, broker, peakOwnCalls: judge.peakOwnCalls, violations: judge.found };
   } finally {
     ended.abort();
     await guard.kill();

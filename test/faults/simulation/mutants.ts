@@ -82,6 +82,9 @@ export const MUTANTS = {
       },
     })),
 
+  "lease's condition": async () =>
+    withPut((table, item, condition) => table.put(item, item.sk === 'places' ? undefined : condition)),
+
   fence: () => withSource('worker/current-step.ts', /isMine\(current\)/, 'true'),
 
   sweeper: async () => ({ ...shipped, sweep: async () => ({ overdue: 0 }) }),

@@ -1,6 +1,7 @@
 // All of the shipped code that a simulation drives. A mutant is this module, built from altered source.
 export { createApp } from '../../../functions/api/app.ts';
 export { abandon, importInstance, resolve, retry } from '../../../functions/lifecycle/index.ts';
+export { handOn } from '../../../functions/shared/hand-on.ts';
 export { assemble, contextFor, contextOf } from '../../../functions/shared/services.ts';
 export { updateRecord } from '../../../functions/shared/update-record.ts';
 export { sweep } from '../../../functions/sweeper/sweep.ts';

@@ -37,6 +37,7 @@ const TRAITS: Traits = {
 
 export interface Stage extends Omit<Options, 'settings'> {
   policy?: Partial<Policy>;
+  capacity?: Partial<Settings['capacity']>;
   traits?: Partial<Traits>;
   upheaval?: Settings['upheaval'];
   /** The adopter's. */
@@ -46,10 +47,11 @@ export interface Stage extends Omit<Options, 'settings'> {
 export type Play = (sim: Simulation, adopter: Platform, other: Platform) => Promise<void>;
 
 /** A world in which nothing goes wrong but what `sim.script` says. */
-export async function runScenario({ policy, traits, upheaval, kind, ...options }: Stage, play: Play) {
+export async function runScenario({ policy, capacity, traits, upheaval, kind, ...options }: Stage, play: Play) {
   const profile = { answerWithinMs: 50_000, async: 'all', patience: 40 } as const;
   const settings: Settings = {
     policy: { ...POLICY, ...policy },
+    capacity: { ownCalls: 4, ownJobs: 20, ...capacity },
     traits: { ...TRAITS, ...traits },
     platforms: [
       { ...profile, name: 'adopter', kind, adopter: true },

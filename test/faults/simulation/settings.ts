@@ -1,4 +1,4 @@
-import type { Broker, Config, Policy } from '../../../functions/config/config.ts';
+import type { Broker, Capacity, Config, Policy } from '../../../functions/config/config.ts';
 import { SECRET } from './checker/secrecy.ts';
 import { MISHAPS, type Mishap } from './world/network.ts';
 import { PROFILES, type Profile } from './world/platform.ts';
@@ -13,9 +13,19 @@ export const NEW_NAME = 'renamed';
 /** The seeds up to this one tell short stories, since `npm test` runs them all. */
 export const SHORT_SEEDS = 300;
 
+/** A story has only a few resources, so it takes small limits to make them wait. */
+const CAPACITIES: Capacity[] = [
+  { ownCalls: 4, ownJobs: 20 },
+  { ownCalls: 1, ownJobs: 1 },
+  { ownCalls: 4, ownJobs: 20, operations: 1 },
+  { ownCalls: 2, ownJobs: 1 },
+  { ownCalls: 1, ownJobs: 2, operations: 2 },
+];
+
 /** All that a seed decides before its run starts. */
 export interface Settings {
   policy: Policy;
+  capacity: Capacity;
   traits: Traits;
   platforms: (Profile & { adopter: boolean })[];
   /** The chance of each fault at each point where it can strike. */
@@ -98,6 +108,7 @@ export function pickSettings(seed: number, random: Random): Settings {
   };
   return {
     policy,
+    capacity: CAPACITIES[seed % CAPACITIES.length],
     traits,
     platforms: [first, second].map(platformAt),
     faults: Object.fromEntries(random.some(FAULTS, 0.6).map((fault) => [fault, rate])),
@@ -120,7 +131,7 @@ export function pickSettings(seed: number, random: Random): Settings {
 
 /** Every name is for the same URL. Platforms use the first. */
 export function configOf(
-  { policy, platforms }: Settings,
+  { policy, capacity, platforms }: Settings,
   names: Pick<Broker, 'name' | 'storedAs'>[] = [{ name: BROKER }],
 ): Config {
   const adopters = platforms.filter(({ adopter }) => adopter).map(({ name }) => name);
@@ -137,6 +148,7 @@ export function configOf(
       url: 'https://broker.invalid/',
       retrievable: false,
       adopters,
+      capacity,
       policy,
       plans: [],
     })),

@@ -8,4 +8,5 @@ describe('seeds', () => import('./suites/seeds.ts'));
 describe('mutants', () => import('./suites/mutants.ts'));
 describe('scenarios', () => import('./suites/scenarios.ts'));
 describe('guessing', () => import('./suites/guessing.ts'));
+describe('load', () => import('./suites/load.ts'));
 describe('machines', () => import('./suites/machines.ts'));

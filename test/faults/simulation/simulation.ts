@@ -104,6 +104,9 @@ export class Simulation {
     // An end that nobody has heard of may take `retryFor` to come up for review.
     if ([...checker.records.keys()].some((key) => unheardEnd(checker, key)))
       await runUntilQuiet(time.now + this.settings.policy.retryForMs + RECOVERY_MS);
+    // The last call may still settle, and the sweeper frees what a dead worker left.
+    if (checker.load.leftOver().length > 0)
+      await runUntilQuiet(time.now + this.settings.policy.settleForMs + RECOVERY_MS);
     this.executions.stopAll();
     if (this.crash) throw this.crash.error;
     if (!stopped()) {
@@ -174,6 +177,7 @@ export class Simulation {
   private sweepFrom(ms: number): void {
     this.time.after(ms, () => {
       this.invoke('sweeper', '', ({ services }) => this.product.sweep(services)).catch(() => {});
+      this.checker.load.look(this.checker.lastTroubleAt);
       this.sweepFrom(SWEEP_EVERY_MS);
     });
   }

@@ -24,6 +24,7 @@ describe('defaults', () => {
           url: 'https://pg.test',
           retrievable: false,
           adopters: ['cf'],
+          capacity: { ownCalls: 4, ownJobs: 20 },
           plans: [],
           policy: {
             callTimeoutMs: 300_000,

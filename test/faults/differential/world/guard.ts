@@ -47,6 +47,7 @@ export class Guard {
       table: new MemoryTable({ now: () => time.now, indexLagMs: 0, pageItems: 100 }),
       executions: {
         start: async (execution, run) => this.executions.start(execution, run),
+        wake: async (token) => this.executions.tokens.use(token),
         isRunning: async (execution) => this.executions.isRunning(execution),
       },
       brokerClient: {

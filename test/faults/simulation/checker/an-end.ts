@@ -19,7 +19,9 @@ export function deadlineOf(checker: Checker, operation: Observed): number {
   const from = Math.max(startedAt, acted.retry ?? 0);
   // A call may be in flight at the deadline, and after a silent one the guard polls and fetches.
   const inFlightMs = Math.max(callTimeoutMs, 2 * Math.min(callTimeoutMs, 30_000));
-  let deadline = from + (patient ? patientRetryForMs : retryForMs) + inFlightMs;
+  // Time in the queue is given back, up to `pollFor`.
+  const queued = (checker.load.queuedAt.get(key) ?? 0) >= startedAt;
+  let deadline = from + Math.max(patient ? patientRetryForMs : retryForMs, queued ? pollForMs : 0) + inFlightMs;
   if (onDoubt === 'hold' && kind === 'create') deadline = Math.max(deadline, from + pollForMs);
   if (hadOwnJob || calls.some(({ status }) => status === 202)) {
     deadline += pollForMs + inFlightMs;

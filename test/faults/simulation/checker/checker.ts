@@ -4,6 +4,7 @@ import { type Call, instanceOf, keyOf, type Request, type Thing } from '../ledge
 import type { Simulation } from '../simulation.ts';
 import { deadlineOf } from './an-end.ts';
 import { judgeAnswer } from './answers.ts';
+import { LoadWatch } from './load.ts';
 import { deletesOf, warrantFor } from './no-harm.ts';
 import { isFalseLeak, leakFaults } from './no-leak.ts';
 import { attemptFault } from './no-worse.ts';
@@ -12,7 +13,16 @@ import { givesAway } from './secrecy.ts';
 import { type Observed, TableWatch } from './table-watch.ts';
 
 export interface Violation {
-  promise: 'Once' | 'No leak' | 'No harm' | 'An end' | 'Truth' | 'One dialect' | 'Secrecy' | 'No worse';
+  promise:
+    | 'Once'
+    | 'No leak'
+    | 'No harm'
+    | 'An end'
+    | 'Truth'
+    | 'One dialect'
+    | 'Secrecy'
+    | 'No worse'
+    | 'Never the load';
   instance: string;
   text: string;
 }
@@ -24,6 +34,8 @@ const EXPECTED_ERRORS = ['ThrottlingException', 'TimeoutError', 'MissingBodyErro
 export class Checker {
   readonly violations: Violation[] = [];
   readonly table: TableWatch;
+  readonly load: LoadWatch;
+  lastTroubleAt = 0;
   readonly records: TableWatch['records'];
   /** When the guard had certainly learnt that an id is taken. */
   readonly seenAt = new Map<string, number>();
@@ -35,6 +47,7 @@ export class Checker {
   constructor(readonly sim: Simulation) {
     this.table = new TableWatch(sim);
     this.records = this.table.records;
+    this.load = new LoadWatch(sim);
   }
 
   violate(promise: Violation['promise'], key: string, text: string): void {
@@ -95,6 +108,7 @@ export class Checker {
 
   restored(items: Item[]): void {
     const { ledger, time } = this.sim;
+    this.load.restored();
     for (const instance of this.table.restored(items)) ledger.forgottenAt.set(instance, time.now);
   }
 
@@ -114,6 +128,7 @@ export class Checker {
 
   /** A fault met by the sweeper has no instance, and counts for all. */
   trouble(role: string, instance: string, until: number): void {
+    this.lastTroubleAt = Math.max(this.lastTroubleAt, until);
     this.troubles.set(instance, Math.max(until, this.troubles.get(instance) ?? 0));
     if (role === 'worker' || role === 'execution') this.troubledWorkers.add(instance);
   }
@@ -123,6 +138,7 @@ export class Checker {
     for (const key of this.table.working.values()) this.violate('An end', key, `work on ${key} never ended`);
     for (const { id, key, outcome } of this.table.operations.values())
       if (!outcome) this.violate('An end', key, `operation ${id} never ended`);
+    for (const left of this.load.leftOver()) this.violate('An end', '', `a place or ticket is left: ${left}`);
     const listed = new Set<string>();
     for await (const resource of this.sim.deployment.observer().store.inState('leaked')) listed.add(keyOf(resource));
     for (const key of [...this.sim.ledger.histories.keys()])

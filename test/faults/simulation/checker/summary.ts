@@ -23,6 +23,7 @@ export function summary(key: string, record: StoredRecord): string {
     operation &&
       `${operation.kind} ${operation.id} ${outcome?.state ?? 'running'}${outcome?.reason ? ` (${outcome.reason})` : ''}`,
     work && `next ${work.goal}.${work.step}`,
+    work?.queued && `queued for ${work.queued.waitsFor}`,
     call && 'sending',
     ...FLAGS.filter((flag) => record[flag]),
   ]

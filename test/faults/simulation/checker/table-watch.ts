@@ -39,6 +39,7 @@ export class TableWatch {
     this.sim.trace(key, 'table', () => summary(key, record));
     const before = this.records.get(key);
     tally(this.sim, record, before);
+    if (record.work?.queued || before?.work?.queued) this.sim.checker.load.queuedAt.set(key, this.sim.time.now);
     this.keep(record);
     return [record.earlier[0], record.operation].flatMap((operation) =>
       operation ? this.observe(key, operation, before?.standing) : [],

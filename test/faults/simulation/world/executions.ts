@@ -3,12 +3,16 @@ import type { Execution, OperationKind } from '../../../../functions/lifecycle/i
 import type { Run, TaskEvent } from '../../../../functions/shared/executions.ts';
 import { buildMachine, type Machine } from '../../../../local/step-functions/machine.ts';
 import type { Simulation } from '../simulation.ts';
+import { TaskTokens, withoutRealTimeouts } from './task-tokens.ts';
 
 interface State {
   Type: string;
   SecondsPath?: string;
   Retry?: { IntervalSeconds: number; BackoffRate: number }[];
 }
+
+/** A state that waits on a task token has the worker's event as its `Payload`. */
+type Parameters = TaskEvent | { Payload: TaskEvent };
 
 export type Machines = Record<OperationKind, Machine & { states: Record<string, State>; released: boolean }>;
 
@@ -22,7 +26,11 @@ export function loadMachines(alter = (asl: string): string => asl, fixture?: str
   const folder = fixture ? `test/fixtures/${fixture}` : 'state-machines';
   const load = (kind: OperationKind): Machines[OperationKind] => {
     const asl = alter(readFileSync(new URL(`../../../../${folder}/${kind}.asl.json`, import.meta.url), 'utf8'));
-    return { ...buildMachine(kind, asl), states: JSON.parse(asl).States, released: fixture !== undefined };
+    return {
+      ...buildMachine(kind, withoutRealTimeouts(asl)),
+      states: JSON.parse(asl).States,
+      released: fixture !== undefined,
+    };
   };
   return { create: load('create'), update: load('update'), delete: load('delete') };
 }
@@ -39,7 +47,11 @@ export class Executions {
   private readonly upgraded = new Set<string>();
   private readonly awaited = new Map<string, (error: Error) => void>();
 
-  constructor(private readonly sim: Simulation) {}
+  readonly tokens: TaskTokens;
+
+  constructor(private readonly sim: Simulation) {
+    this.tokens = new TaskTokens(sim.time);
+  }
 
   start(execution: Execution, run: Run): void {
     const id = idOf(execution);
@@ -69,9 +81,10 @@ export class Executions {
     const handler = (event: unknown): Promise<Record<string, string>> =>
       new Promise((resolve, reject) => {
         this.awaited.set(id, reject);
-        this.task(id, event as TaskEvent, owed).then((output) => resolve(JSON.parse(output)), reject);
+        this.task(id, event as Parameters, owed).then((output) => resolve(JSON.parse(output)), reject);
       });
     const run = interpreter.run(JSON.parse(JSON.stringify(input)), {
+      context: { Task: { Token: 'replaced for each wait' } },
       overrides: {
         taskResourceLocalHandlers: forEachState(handler),
         waitTimeOverrides: forEachState(0),
@@ -123,7 +136,8 @@ export class Executions {
     return seconds || 0;
   }
 
-  private async task(id: string, event: TaskEvent, owed: { seconds: number }): Promise<string> {
+  private async task(id: string, parameters: Parameters, owed: { seconds: number }): Promise<string> {
+    const event = 'Payload' in parameters ? parameters.Payload : parameters;
     const { sim } = this;
     const { time, random } = sim;
     const subject = event.run.instanceId;
@@ -147,9 +161,25 @@ export class Executions {
       await time.sleep(random.span(1000, 400_000));
       this.running.add(id);
     }
+    if ('Payload' in parameters) return this.waitOnToken(id, event, strikes('taskTwice'));
     if (strikes('taskTwice'))
       sim.spawn(time.sleep(random.span(1, 60_000)).then(() => this.work(id, event).catch(() => {})));
     return this.work(id, strikes('historyFull') ? { ...event, run: { ...event.run, tasks: MAX_EVENTS } } : event);
+  }
+
+  private async waitOnToken(id: string, event: TaskEvent, twice: boolean): Promise<string> {
+    const { time, random, checker } = this.sim;
+    const { instanceId, waitSeconds = 0 } = event.run;
+    if (!Number.isInteger(waitSeconds) || waitSeconds < 1)
+      checker.violate('An end', instanceId, `a task can't time out after ${waitSeconds} seconds`);
+    await this.tokens.wait(waitSeconds, (token) => {
+      if (twice)
+        this.sim.spawn(
+          time.sleep(random.span(1, 60_000)).then(() => this.work(id, { ...event, token }).catch(() => {})),
+        );
+      return this.work(id, { ...event, token });
+    });
+    return '{}';
   }
 
   private async work(id: string, event: TaskEvent): Promise<string> {

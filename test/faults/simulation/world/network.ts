@@ -57,6 +57,7 @@ export class Network {
     if (call.method !== 'GET' && mishap !== 'unreachable') {
       sim.trace(call.key, 'broker', () => `gets ${what}${mishap ? `, ${mishap}` : ''}`);
       checker.called(call);
+      checker.load.called(call, hangUpAt);
       ledger.of(call.key).calls.push(call);
     }
     if (isFetch(call)) ledger.of(call.key).fetches.push(call);

@@ -75,4 +75,6 @@ export async function pause(sim: Simulation, forMs: number): Promise<void> {
 export async function resume(sim: Simulation): Promise<void> {
   sim.trace('', 'operator', () => 'resume');
   await sim.deployment.observer().store.resume(sim.deployment.storedName);
+  const { brokerName } = sim.deployment;
+  await sim.invoke('operator', '', ({ services }) => sim.product.handOn(services, brokerName)).catch(() => {});
 }

@@ -55,6 +55,11 @@ export class Process {
             executions.start(execution, run);
             if (this.strikes('landedButFailed', 'StartExecution')) throw failure('TimeoutError');
           }),
+        wake: (token) =>
+          this.call('SendTaskSuccess', sim.isOut('executions'), async () => {
+            if (this.strikes('startLost', 'SendTaskSuccess')) throw failure('TimeoutError');
+            return executions.tokens.use(token);
+          }),
         isRunning: (execution) =>
           this.call('DescribeExecution', sim.isOut('executions'), async () => executions.isRunning(execution)),
       },

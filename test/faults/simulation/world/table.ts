@@ -89,9 +89,11 @@ export class MemoryTable implements ItemTable {
   private page(found: Item[], order: (item: Item) => string, page: { limit?: number; cursor?: string }): Page<Item> {
     const size = Math.min(page.limit ?? Number.POSITIVE_INFINITY, this.options.pageItems);
     const items = found
-      .filter((item) => order(item) > (page.cursor ?? ''))
-      .sort((a, b) => Buffer.compare(Buffer.from(order(a)), Buffer.from(order(b))))
-      .slice(0, size);
+      .filter((item) => page.cursor === undefined || order(item) > page.cursor)
+      .map((item) => ({ item, bytes: Buffer.from(order(item)) }))
+      .sort((a, b) => Buffer.compare(a.bytes, b.bytes))
+      .slice(0, size)
+      .map(({ item }) => item);
     const last = items[size - 1];
     return { items, cursor: last && order(last) };
   }
