@@ -8,6 +8,7 @@ import {
   isGone,
   isHeldUnderOtherName,
   isKnown,
+  isSettling,
   type OperationKind,
   type ResourceRecord,
   running,
@@ -89,6 +90,8 @@ async function markAndCall(
     if (looked && (current.work?.step.is !== 'send' || context.now > startedAt + QUICK_LOOK_UP_MS)) return current;
     // A worker that stalled takes its place anew.
     if (context.now > startBy) return current;
+    // A look-up does not wait for a silent call to settle, and a create must.
+    if (looked && isSettling(current, context.now)) return current;
     return beforeCall(current, { paused, instance, namesakes, bindings }, markId, context);
   });
   if (marked?.call?.id !== markId) return marked;
