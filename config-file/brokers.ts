@@ -26,6 +26,7 @@ export function brokersOf(file: WrittenFile, platforms: Platform[], context: Con
       ...(auth && { auth }),
       ...(written.tls && { tls: tlsOf(written.tls, [...path, 'tls'], context) }),
       ...(written.apiVersion && { apiVersion: written.apiVersion }),
+      ...(written.mode && { mode: written.mode }),
       retrievable: written.retrievable ?? false,
       adopters: adoptersOf(name, written, platforms, context),
       ...(written.extraRoutes && { extraRoutes: [...new Set(written.extraRoutes)] }),

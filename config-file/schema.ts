@@ -66,6 +66,7 @@ const broker = section({
     .string()
     .regex(/^2\.\d+$/, 'must be a version of the form 2.17')
     .optional(),
+  mode: z.enum(['guard', 'observe']).optional(),
   retrievable: flag.optional(),
   adopters: listOf(text).optional(),
   extraRoutes: listOf(extraRoute).optional(),

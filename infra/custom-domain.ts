@@ -6,7 +6,9 @@ import { AaaaRecord, ARecord, RecordTarget } from 'aws-cdk-lib/aws-route53';
 import { CloudFrontTarget } from 'aws-cdk-lib/aws-route53-targets';
 import { Construct } from 'constructs';
 import { EDGE_HEADERS } from '../functions/api/lambda/allowed-sources.ts';
+import type { Config } from '../functions/config/config.ts';
 import type { Domain } from './props.ts';
+import { answerTimeoutSeconds, apiTimeoutSeconds } from './timeouts.ts';
 
 /** The longest wait for an origin that CloudFront allows without a raised quota. */
 const ORIGIN_TIMEOUT_QUOTA_SECONDS = 120;
@@ -22,7 +24,7 @@ const REPORT_VIEWER = `function handler(event) {
 export interface CustomDomainProps {
   readonly domain: Domain;
   readonly functionUrl: IFunctionUrl;
-  readonly apiTimeoutSeconds: number;
+  readonly config: Config;
   /** With it, each request tells the api the caller's address. */
   readonly edgeToken?: string;
 }
@@ -31,15 +33,8 @@ export interface CustomDomainProps {
 export class CustomDomain extends Construct {
   readonly distribution: cloudfront.Distribution;
 
-  constructor(scope: Construct, id: string, { domain, functionUrl, apiTimeoutSeconds, edgeToken }: CustomDomainProps) {
+  constructor(scope: Construct, id: string, { domain, functionUrl, config, edgeToken }: CustomDomainProps) {
     super(scope, id);
-    if (apiTimeoutSeconds > ORIGIN_TIMEOUT_QUOTA_SECONDS) {
-      Validations.of(this).addWarning(
-        'OsbGuardOriginTimeout',
-        `answerWithin needs CloudFront to wait ${apiTimeoutSeconds} s. Raise its response timeout quota first.`,
-      );
-    }
-
     this.distribution = new cloudfront.Distribution(this, 'Distribution', {
       comment: 'osb-guard',
       domainNames: [domain.name],
@@ -48,7 +43,7 @@ export class CustomDomain extends Construct {
       errorResponses: CACHEABLE_ERRORS.map((httpStatus) => ({ httpStatus, ttl: Duration.seconds(0) })),
       defaultBehavior: {
         origin: new FunctionUrlOrigin(functionUrl, {
-          readTimeout: Duration.seconds(apiTimeoutSeconds),
+          readTimeout: Duration.seconds(this.originTimeoutSeconds(config)),
           customHeaders: edgeToken ? { [EDGE_HEADERS.token]: edgeToken } : undefined,
         }),
         allowedMethods: cloudfront.AllowedMethods.ALLOW_ALL,
@@ -74,6 +69,25 @@ export class CustomDomain extends Construct {
       new ARecord(this, 'A', record);
       new AaaaRecord(this, 'Aaaa', record);
     }
+  }
+
+  /** Observing stays within the quota, since with the default `callTimeout` the stack could not be deployed otherwise. */
+  private originTimeoutSeconds(config: Config): number {
+    const needed = answerTimeoutSeconds(config);
+    const seconds = Math.max(needed, Math.min(apiTimeoutSeconds(config), ORIGIN_TIMEOUT_QUOTA_SECONDS));
+    if (needed > ORIGIN_TIMEOUT_QUOTA_SECONDS) {
+      Validations.of(this).addWarning(
+        'OsbGuardOriginTimeout',
+        `answerWithin needs CloudFront to wait ${needed} s. Raise its response timeout quota first.`,
+      );
+    }
+    if (seconds < apiTimeoutSeconds(config)) {
+      Validations.of(this).addWarning(
+        'OsbGuardObserveTimeout',
+        `CloudFront waits ${seconds} s, which is less than an observed broker's callTimeout may need. A slower request gets CloudFront's 504, and the guard still notes its end.`,
+      );
+    }
+    return seconds;
   }
 
   private reportViewer(): cloudfront.FunctionAssociation {

@@ -3,6 +3,7 @@ import { FunctionUrlAuthType, type Function as LambdaFunction } from 'aws-cdk-li
 import { CfnSecret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
 import { parseSources } from '../functions/api/lambda/allowed-sources.ts';
+import type { Config } from '../functions/config/config.ts';
 import { CustomDomain } from './custom-domain.ts';
 import type { Domain } from './props.ts';
 
@@ -11,7 +12,7 @@ const MAX_SOURCES_LENGTH = 2000;
 
 export interface FrontDoorProps {
   readonly api: LambdaFunction;
-  readonly apiTimeoutSeconds: number;
+  readonly config: Config;
   readonly domain?: Domain;
   readonly allowedSources?: readonly string[];
 }
@@ -22,7 +23,7 @@ export class FrontDoor extends Construct {
   readonly url: string;
   readonly customDomain?: CustomDomain;
 
-  constructor(scope: Construct, id: string, { api, apiTimeoutSeconds, domain, allowedSources }: FrontDoorProps) {
+  constructor(scope: Construct, id: string, { api, config, domain, allowedSources }: FrontDoorProps) {
     super(scope, id);
     const functionUrl = api.addFunctionUrl({ authType: FunctionUrlAuthType.NONE });
     if (allowedSources) api.addEnvironment('OSB_GUARD_ALLOWED_SOURCES', checkedSources(allowedSources));
@@ -33,7 +34,7 @@ export class FrontDoor extends Construct {
 
     const edgeToken = allowedSources && this.addEdgeToken();
     if (edgeToken) api.addEnvironment('OSB_GUARD_EDGE_TOKEN', edgeToken);
-    this.customDomain = new CustomDomain(this, 'Domain', { domain, functionUrl, apiTimeoutSeconds, edgeToken });
+    this.customDomain = new CustomDomain(this, 'Domain', { domain, functionUrl, config, edgeToken });
     this.url = `https://${domain.name}`;
   }
 

@@ -21,7 +21,6 @@ import { PlatformPasswords } from './platform-passwords.ts';
 import type { OsbGuardProps } from './props.ts';
 import { Schedules } from './schedules.ts';
 import { Storage } from './storage.ts';
-import { apiTimeoutSeconds } from './timeouts.ts';
 
 /** A whole osb-guard deployment. See docs/deployment.md. */
 export class OsbGuard extends Construct {
@@ -65,7 +64,7 @@ export class OsbGuard extends Construct {
     new Schedules(this, 'Schedules', functions);
     const frontDoor = new FrontDoor(this, 'FrontDoor', {
       api: functions.api,
-      apiTimeoutSeconds: apiTimeoutSeconds(config),
+      config,
       domain,
       allowedSources,
     });

@@ -1,17 +1,27 @@
-import type { Config } from '../functions/config/config.ts';
+import type { Broker, Config } from '../functions/config/config.ts';
 import { LIMITS } from '../functions/config/limits.ts';
 
 const LAMBDA_MAX_SECONDS = 900;
 
-/** The longest that the api takes over a request: its wait for an answer, or for a catalog or a fetch, and the rest. */
+/** The longest that the api takes over a request. It calls an observed broker itself, and waits as long as a worker. */
 export function apiTimeoutSeconds(config: Config): number {
+  const observed = config.brokers.filter(({ mode }) => mode === 'observe');
+  return Math.max(answerTimeoutSeconds(config), observed.length > 0 ? callTimeoutSeconds(observed) : 0);
+}
+
+/** The same while it guards: its wait for an answer, or for a catalog or a fetch, and the rest. */
+export function answerTimeoutSeconds(config: Config): number {
   const waitsMs = config.platforms.map((platform) => platform.answerWithinMs);
   return within(Math.max(LIMITS.readTimeoutMs, ...waitsMs), 10);
 }
 
 /** The longest task: a changing call, then the catalog that tells a broker's own 404 from a router's, and the rest. */
 export function workerTimeoutSeconds(config: Config): number {
-  const policies = config.brokers.flatMap((broker) => [broker.policy, ...broker.plans.map((plan) => plan.policy)]);
+  return callTimeoutSeconds(config.brokers);
+}
+
+function callTimeoutSeconds(brokers: Broker[]): number {
+  const policies = brokers.flatMap((broker) => [broker.policy, ...broker.plans.map((plan) => plan.policy)]);
   return within(Math.max(...policies.map((policy) => policy.callTimeoutMs)), 45);
 }
 

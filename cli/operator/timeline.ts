@@ -19,6 +19,7 @@ const WORDS: Record<TimelineEntry['event'], string | ((goal: string, entry: Time
   calledOff: 'Its platform came back, so the delete is called off',
   relayed: 'An operation from before the guard ended',
   adopted: 'Adopted',
+  observed: (goal) => `${goal} observed`,
   orphaned: 'Its instance was deleted',
   cleaning: 'Clean-up began',
   cleaned: 'Cleaned up',

@@ -1,13 +1,15 @@
 import { Hono } from 'hono';
 import { type Config, findBroker } from '../config/config.ts';
+import type { Action } from '../shared/broker-calls.ts';
 import type { Services } from '../shared/services.ts';
 import { KeyMismatchError } from '../store/key-checks.ts';
 import { reportError } from '../telemetry/report-error.ts';
 import { gate } from './http/check-request.ts';
 import type { AppContext, AppEnv } from './http/context.ts';
 import { HttpError } from './http/errors.ts';
-import { observe } from './http/log-request.ts';
+import { logRequest } from './http/log-request.ts';
 import { json } from './http/respond.ts';
+import { type Handler, inEitherMode } from './observe/modes.ts';
 import { relayRoute } from './relay/relay-route.ts';
 import { isExtraRoute } from './relay/route.ts';
 import { catalog } from './routes/catalog.ts';
@@ -18,12 +20,12 @@ import { poll } from './routes/last-operation.ts';
 const INSTANCE = '/:broker/v2/service_instances/:instance_id';
 const BINDING = `${INSTANCE}/service_bindings/:binding_id`;
 
-const ROUTES: [path: string, methods: Record<string, (c: AppContext) => Promise<Response>>][] = [
-  ['/:broker/v2/catalog', { GET: catalog }],
-  [INSTANCE, { PUT: create, PATCH: update, DELETE: remove, GET: fetch }],
-  [`${INSTANCE}/last_operation`, { GET: poll }],
-  [BINDING, { PUT: create, DELETE: remove, GET: fetch }],
-  [`${BINDING}/last_operation`, { GET: poll }],
+const ROUTES: [path: string, methods: Record<string, [Action | 'catalog', Handler]>][] = [
+  ['/:broker/v2/catalog', { GET: ['catalog', catalog] }],
+  [INSTANCE, { PUT: ['create', create], PATCH: ['update', update], DELETE: ['delete', remove], GET: ['fetch', fetch] }],
+  [`${INSTANCE}/last_operation`, { GET: ['poll', poll] }],
+  [BINDING, { PUT: ['create', create], DELETE: ['delete', remove], GET: ['fetch', fetch] }],
+  [`${BINDING}/last_operation`, { GET: ['poll', poll] }],
 ];
 
 export function createApp(services: Services): Hono<AppEnv> {
@@ -31,9 +33,9 @@ export function createApp(services: Services): Hono<AppEnv> {
     getPath: (_, options) => routedPath(options?.env?.rawPath ?? '/', services.config),
   });
   app.get('/healthz', () => json(200, { status: 'ok' }));
-  app.use(observe(services), gate);
+  app.use(logRequest(services), gate);
   for (const [path, methods] of ROUTES) {
-    for (const [method, handler] of Object.entries(methods)) app.on(method, path, handler);
+    for (const [method, handler] of Object.entries(methods)) app.on(method, path, inEitherMode(services, ...handler));
     const allow = Object.keys(methods).join(', ');
     app.all(path, () => json(405, { description: `This route takes only ${allow}.` }, { allow }));
   }

@@ -33,6 +33,8 @@ export type BrokerAuth =
   | { bearer: { token: SecretRef } }
   | { oauth2: { tokenUrl: string; clientId: SecretRef; clientSecret: SecretRef; scope?: string } };
 
+export type Mode = 'guard' | 'observe';
+
 export interface Broker {
   name: string;
   /** The name that its records are kept under, if that is not `name`. */
@@ -41,6 +43,8 @@ export interface Broker {
   auth?: BrokerAuth;
   tls?: { ca?: SecretRef; cert?: SecretRef; key?: SecretRef };
   apiVersion?: string;
+  /** Absent: `guard`. */
+  mode?: Mode;
   retrievable: boolean;
   adopters: string[];
   /** Path prefixes outside `/v2/` that are relayed, each with a slash at both ends. */

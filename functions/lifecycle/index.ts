@@ -9,6 +9,7 @@ export type * from './record/record.ts';
 export type * from './record/operation.ts';
 export * from './record/work.ts';
 export type * from './record/context.ts';
+export type { Observed, Pending } from './record/observed.ts';
 export type { Cause, Reason, Sealed } from './record/cause.ts';
 export type { TimelineEntry } from './record/timeline.ts';
 export * from './record/queries.ts';
@@ -24,7 +25,7 @@ export { answerWaiter, type Waiter, type WaiterResult } from './admission/waitin
 export { type Answer, type Refusal, refuse } from './admission/answer.ts';
 
 // 3. A platform polls or fetches. That shows that it knows of the resource, and may show an id to be older.
-export { admitPoll, afterFetched, denyFetch, isOwedCredentials, type PollSource } from './admission/reads.ts';
+export { admitPoll, afterFetched, denyFetch, type PollSource } from './admission/reads.ts';
 export { denyRelay } from './admission/relayed.ts';
 export { noteUse } from './goals/unheard.ts';
 export { adoptInstance, afterShown, type Shown } from './admission/shown.ts';
@@ -58,3 +59,12 @@ export { changeOwner, type Import, importInstance } from './interventions/import
 // 8. All of it in words, for platforms and operators.
 export { describeCause, describeFailure, describeReply, type Reveal, textsOf } from './words/causes.ts';
 export { describeProgress, describeReview, describeStep } from './words/progress.ts';
+
+// 9. Under `mode: observe` the api only relays. These say who answers and who may ask, and note what it sees.
+//    The table is in observe/endings.ts.
+export { type Asking, whoseTurn } from './observe/turn.ts';
+export { denyObserved, mayNotAdopt } from './observe/access.ts';
+export { beforeObserved, isDuplicate, noteObservedUse, type Observation } from './observe/before.ts';
+export { afterObserved, afterObservedPoll, type Seen } from './observe/after.ts';
+export { afterInstanceObservedGone, afterObservedBind } from './observe/family.ts';
+export { failedCreateLeft } from './observe/left.ts';

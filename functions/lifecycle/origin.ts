@@ -71,6 +71,11 @@ export function mayBeOlder({ origin }: ResourceRecord): boolean {
   return evidenceIn(origin) !== undefined;
 }
 
+/** Whether anything speaks of an older resource, beyond that a create for the id was only observed. */
+export function hasSignOfOlder(record: ResourceRecord): boolean {
+  return mayBeOlder(record) && evidenceIn(record.origin) !== 'observedCreate';
+}
+
 export function isOurs({ origin }: ResourceRecord): boolean {
   return origin.is === 'ours' || origin.is === 'cleanedUp';
 }
@@ -122,8 +127,8 @@ export function beforeCreate(
 
 export function addEvidence<R extends ResourceRecord>(record: R, evidence: Evidence): R {
   const { origin } = record;
-  // That one is only a presumption, which a look-up may lift.
-  if (mayBeOlder(record) && evidenceIn(origin) !== 'underOlderInstance') return record;
+  // These two are only presumptions, which a look-up or a refusal may lift.
+  if (hasSignOfOlder(record) && evidenceIn(origin) !== 'underOlderInstance') return record;
   return { ...record, origin: origin.is === 'adopted' ? { ...origin, evidence } : { is: 'maybeOlder', evidence } };
 }
 
@@ -132,6 +137,11 @@ export function afterFoundAbsent<R extends ResourceRecord>(record: R, generation
   const { origin } = record;
   if (origin.is !== 'maybeOlder' || origin.evidence !== 'underOlderInstance') return record;
   return { ...record, origin: { is: 'ours', generation } };
+}
+
+/** The broker did nothing with an observed create, so the id is as it was. */
+export function afterObservedRefusal<R extends ResourceRecord>(record: R): R {
+  return record.origin.is === 'maybeOlder' && !hasSignOfOlder(record) ? { ...record, origin: { is: 'ours' } } : record;
 }
 
 /** The broker has said that the id is gone, so whatever was older than the guard is gone too. */

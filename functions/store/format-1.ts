@@ -7,6 +7,7 @@ import type {
   FailureHints,
   Leak,
   Leftover,
+  Observed,
   Outcome,
   Question,
   QueueStep,
@@ -40,6 +41,7 @@ export interface StoredRecord extends ResourceId {
   expiresAt?: number;
   unheardUntil?: number;
   review?: Review;
+  observed?: Observed;
 
   // `status`. What is `unwanted` is stored as ready with a leftover, which the first release lists as leaked.
   standing: Exclude<Status['is'], 'unwanted'>;

@@ -15,13 +15,16 @@ const limitStream = bodyLimit({ maxSize: LIMITS.requestBytes, onError: refuseSiz
 
 /** Stops at the limit, so that an endless body costs no memory. */
 export async function readBytes(c: AppContext): Promise<Uint8Array> {
+  const read = c.get('bytes');
+  if (read) return read;
   // A declared length is checked here, because the middleware opens the body as a web stream. That is slow, and after a
   // 413 the unread stream makes Node's adapter close the connection under the platform's next request.
   const declared = c.req.header('content-length');
   if (Number(declared) > LIMITS.requestBytes) refuseSize();
   try {
     if (declared === undefined) await limitStream(c, async () => {});
-    return new Uint8Array(await c.req.arrayBuffer());
+    c.set('bytes', new Uint8Array(await c.req.arrayBuffer()));
+    return readBytes(c);
   } catch (error) {
     throw error instanceof HttpError ? error : malformed('The request body did not arrive whole.');
   }

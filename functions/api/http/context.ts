@@ -10,6 +10,8 @@ export interface AppEnv {
     services: Services;
     receivedAt: number;
     request: PlatformRequest;
+    /** The body, once it has been read. */
+    bytes?: Uint8Array;
     /** For the request's log line. Each step adds what it has learnt. */
     fields: LogFields;
   };

@@ -20,6 +20,7 @@ const REFUSALS: Record<Refusal, [status: number, description: string, code?: str
   Conflict: [409, 'This id is in use for a different request.'],
   Incomplete: [400, 'organization_guid and space_guid are required.'],
   Busy: [422, 'Another operation on this resource is in progress.', BUSY],
+  Observed: [422, 'This resource is changing between being guarded and being observed.', BUSY],
   Overtaken: [422, 'A delete for this id arrived before this request, and may have been sent after it.', BUSY],
   StillCleaning: [422, 'What an earlier request left under this id has not been deleted yet.', BUSY],
   InstanceBusy: [422, 'The instance is being created or deleted.', BUSY],
@@ -29,8 +30,14 @@ const REFUSALS: Record<Refusal, [status: number, description: string, code?: str
   PlanRemoved: [400, "The broker's catalog has no such service_id and plan_id."],
 };
 
+export class RefusalError extends HttpError {
+  constructor(readonly refusal: Refusal) {
+    super(...REFUSALS[refusal]);
+  }
+}
+
 export function refusalError(refusal: Refusal): HttpError {
-  return new HttpError(...REFUSALS[refusal]);
+  return new RefusalError(refusal);
 }
 
 export function malformed(description: string): HttpError {

@@ -5,7 +5,7 @@ import type { AppEnv } from './context.ts';
 import { REQUEST_IDENTITY, requestIdentityOf } from './headers.ts';
 
 /** Echoes the request identity, and writes one log line for the request. */
-export function observe(services: Services): MiddlewareHandler<AppEnv> {
+export function logRequest(services: Services): MiddlewareHandler<AppEnv> {
   const { clock, telemetry } = services;
   return async (c, next) => {
     const receivedAt = clock.now();

@@ -15,6 +15,8 @@ export interface Relay {
   body?: Uint8Array;
   hangUpAt: number;
   maxReplyBytes?: number;
+  /** The guard has read the body as JSON, so the broker must not be told to read it in another way. */
+  json?: boolean;
 }
 
 /** Sends the platform's request to the broker. The log gets neither its path nor its query, which may hold secrets. */
@@ -23,11 +25,12 @@ export async function relayOnce(c: AppContext, relay: Relay): Promise<RawExchang
   const { brokerClient, clock, telemetry } = c.get('services');
   const { broker, forwarded } = c.get('request');
   const own = Object.entries(c.req.header()).filter(([name]) => PASSED_ON.includes(name));
+  const asJson = [...own.filter(([name]) => !name.startsWith('content-')), ['content-type', 'application/json']];
   const startedAt = clock.now();
   const exchange = await brokerClient.relay(broker, {
     method: c.req.method,
     target: path + new URL(c.req.url).search,
-    headers: { ...forwarded.headers, ...Object.fromEntries(own) },
+    headers: { ...forwarded.headers, ...Object.fromEntries(relay.json ? asJson : own) },
     body: body?.length ? body : undefined,
     hangUpAt,
     maxReplyBytes,

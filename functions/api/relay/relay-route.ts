@@ -12,6 +12,7 @@ import { noteUseOf } from '../requests/note-use.ts';
 import { callerOf, type ResourceRequest, requestFields } from '../requests/request.ts';
 import { asItCame } from './answer.ts';
 import { pathOfResource, refuseIfPaused, relayOnce } from './call.ts';
+import { relayDeadline } from './deadline.ts';
 import { relayedRoute } from './route.ts';
 
 /** Not TRACE, whose answer would show the guard's login. */
@@ -22,7 +23,7 @@ export async function relayRoute(c: AppContext): Promise<Response> {
   const { method } = c.req;
   const services = c.get('services');
   const request = c.get('request');
-  const { broker, platform, receivedAt } = request;
+  const { broker, platform } = request;
   const segments = c.req.path.split('/').slice(2);
   const route = relayedRoute(c, segments);
   c.get('fields').endpoint = 'relayed';
@@ -30,9 +31,9 @@ export async function relayRoute(c: AppContext): Promise<Response> {
   if (!METHODS.includes(method)) return json(405, { description: `This route takes only ${allow}.` }, { allow });
 
   const body = await readBytes(c);
-  const hangUpAt = receivedAt + Math.min(platform.answerWithinMs, broker.policy.callTimeoutMs);
   const send = async (path: string): Promise<Response> => {
     await refuseIfPaused(c);
+    const hangUpAt = relayDeadline(request, services.clock.now());
     const finalSlash = c.env.rawPath.endsWith('/') ? '/' : '';
     return asItCame(broker, await relayOnce(c, { path: path + finalSlash, body, hangUpAt }));
   };

@@ -7,10 +7,11 @@ import {
   isReady,
   type Refusal,
   type ResourceRecord,
+  whoseTurn,
 } from '../../lifecycle/index.ts';
 import { asCreateReply, hasExpired, hasMalformedCredentials, overlay, tidy } from '../../osb/envelope.ts';
 import type { Reply } from '../../osb/reply.ts';
-import type { Services } from '../../shared/services.ts';
+import { contextFor, type Services } from '../../shared/services.ts';
 import { snapshotOf, updateRecord } from '../../shared/update-record.ts';
 import { KeyMismatchError } from '../../store/key-checks.ts';
 import { resourceKey } from '../../store/keys.ts';
@@ -26,6 +27,8 @@ export type Fetched = { refusal: Refusal } | { body: JsonObject } | { reply: Rep
 
 export async function fetchResource(services: Services, request: ResourceRequest): Promise<Fetched> {
   const read = await services.store.read(request.resource);
+  const context = contextFor(services, request.broker, read.record?.planId);
+  if (whoseTurn(read, { action: 'fetch' }, context) === 'observe') return { refusal: 'Observed' };
   const caller = callerOf(request);
   if (!denyAccess(read, caller, false) && (await noteUseOf(services, read.record)))
     return fetchResource(services, request);

@@ -14,11 +14,15 @@ const MIN_START_MS = 500;
  * more than a platform waits. A call that is given up on may still take effect, like any that timed out.
  */
 export function inTime(services: Services, { receivedAt, platform }: PlatformRequest): Services {
+  const dueAt = receivedAt + Math.max(platform.answerWithinMs, MIN_WAIT_MS);
+  return until(services, dueAt + LAST_WRITE_MS, dueAt);
+}
+
+/** The services with a table that is given up on at `cutOffAt`. */
+export function until(services: Services, cutOffAt: number, dueAt = cutOffAt): Services {
   const { table, executions, clock } = services;
   const limit = clock.limit?.bind(clock);
   if (!limit) return services;
-  const dueAt = receivedAt + Math.max(platform.answerWithinMs, MIN_WAIT_MS);
-  const cutOffAt = dueAt + LAST_WRITE_MS;
 
   const limited: ItemTable = {
     get: (keys) => limit(cutOffAt, () => table.get(keys)),

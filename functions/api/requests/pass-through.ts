@@ -38,7 +38,7 @@ export async function passThrough(
   return reply;
 }
 
-async function keepEvidence(
+export async function keepEvidence(
   services: Services,
   request: ResourceRequest,
   { record, instance }: Records,

@@ -1,4 +1,5 @@
 import type { OperationKind } from '../../osb/terms.ts';
+import { whoseTurn } from '../observe/turn.ts';
 import { isHeldUnderOtherName } from '../origin.ts';
 import type { Context, Records } from '../record/context.ts';
 import { isUnusable, olderJobOf, running, stateOf } from '../record/queries.ts';
@@ -12,6 +13,7 @@ export const ADMISSIONS: Record<OperationKind, AdmissionTable> = { create: PUT, 
 
 /** What a request gets: first by who asks, then for a bind by its instance, and then by the table of its method. */
 export function admit(records: Records, change: Change, context: Context): Admission {
+  if (whoseTurn(records, { action: change.kind }, context) === 'observe') return deny('Observed');
   const { record, instance } = records;
   const { kind, resource } = change;
   const history = ownHistory(records, change);

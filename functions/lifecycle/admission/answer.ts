@@ -10,6 +10,8 @@ export type Refusal =
   | 'Conflict'
   | 'Incomplete'
   | 'Busy'
+  /** Not for the guard's rules to answer. The api relays the request instead. */
+  | 'Observed'
   | 'Overtaken'
   | 'StillCleaning'
   | 'InstanceBusy'

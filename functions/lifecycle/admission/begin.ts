@@ -32,7 +32,7 @@ export interface NewOperation {
   around?: Omit<Records, 'record'> & { generation: string };
 }
 
-const EARLIER_OPERATIONS = 5;
+export const EARLIER_OPERATIONS = 5;
 
 /** Gives the record in which this operation runs. Of many copies of a request, the one that stores this begins it. */
 export function begin(previous: ResourceRecord | undefined, asked: NewOperation, context: Context): ResourceRecord {
@@ -152,7 +152,7 @@ function withEarlier404(record: ResourceRecord, last: Operation | undefined): Re
 }
 
 /** Enough of an operation to answer its polls. */
-function forPolls(operation: Operation): Operation {
+export function forPolls(operation: Operation): Operation {
   const { description, firstCause, lastCause } = operation;
   const texts = {
     description: description && 'data' in description ? description : undefined,

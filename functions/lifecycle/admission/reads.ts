@@ -1,4 +1,5 @@
 import { noteTold, noteUse } from '../goals/unheard.ts';
+import { whoseTurn } from '../observe/turn.ts';
 import { isOurs } from '../origin.ts';
 import type { Sealed } from '../record/cause.ts';
 import type { Context, Records } from '../record/context.ts';
@@ -9,6 +10,7 @@ import {
   findOperation,
   hasSucceeded,
   isKnown,
+  isOwedCredentials,
   isOwedOutcome,
   isReady,
   isRunning,
@@ -38,10 +40,13 @@ export function admitPoll(
   operationId: string | undefined,
   context: Context,
 ): PollSource {
+  if (whoseTurn(records, { action: 'poll', operationId }, context) === 'observe')
+    return { is: 'refusal', refusal: 'Observed' };
   const refusal = denyAccess(records, caller, false);
   const found = isKnown(records.record) ? records.record : ownHistory(records, caller);
   // Even a platform that may not touch an unknown id may learn what became of its own request for it.
-  if (refusal && !(refusal === 'NotAdopter' && found?.operation)) return { is: 'refusal', refusal };
+  const asked = found?.operation ?? findOperation(found, operationId);
+  if (refusal && !(refusal === 'NotAdopter' && asked)) return { is: 'refusal', refusal };
   const record = found && noteUse(found, context);
   const operation =
     record && (operationId === undefined ? latestOperation(record) : findOperation(record, operationId));
@@ -75,11 +80,6 @@ export function denyFetch(records: Records, caller: Caller): Refusal | undefined
   if (kind === 'update') return 'Busy';
   if (kind === 'create' && !isReady(record)) return 'NotFound';
   return isUnusable(record) || isUnusable(instance) ? 'NotFound' : undefined;
-}
-
-/** A platform that got a 202 for a bind has to fetch the credentials, and may have no other way to get them. */
-export function isOwedCredentials({ bindingId, operation }: ResourceRecord): boolean {
-  return bindingId !== undefined && operation?.kind === 'create' && hasSucceeded(operation) && isOwedOutcome(operation);
 }
 
 /** The broker outranks the record, so what a fetch showed of a ready resource is kept. */

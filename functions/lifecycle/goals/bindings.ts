@@ -1,5 +1,6 @@
 import type { Policy } from '../../config/config.ts';
 import { begin, type NewOperation } from '../admission/begin.ts';
+import { outlastsUnbind } from '../observe/state.ts';
 import type { Sealed } from '../record/cause.ts';
 import type { Context } from '../record/context.ts';
 import { addCause, addEvent, assignExecution, schedule } from '../record/edit.ts';
@@ -132,7 +133,8 @@ export function afterUnbindPage(record: ResourceRecord, cursor: string | undefin
 
 function deleteWithInstance(binding: ResourceRecord, forwarded: Sealed | undefined, context: Context): ResourceRecord {
   const { now } = context;
-  const marked: ResourceRecord = { ...binding, deleteAskedFor: 'instance', review: lastingReview(binding) };
+  const review = outlastsUnbind(binding, context) ? binding.review : lastingReview(binding);
+  const marked: ResourceRecord = { ...binding, deleteAskedFor: 'instance', review };
   const beingDeleted = isRunning(binding) ? binding.operation.kind === 'delete' : hasGoal(binding, 'cleanUp');
   if (beingDeleted) return addEvent(marked, { event: 'orphaned' }, now);
   if (binding.status.is === 'failed' && !binding.status.leftover)

@@ -20,6 +20,10 @@ export function stateOf(record: ResourceRecord): State {
   if (status.is === 'ready' && status.olderJob) return WHILE_RUNNING[status.olderJob];
   if (status.is === 'leaked') return 'leaked';
   if (work?.goal === 'cleanUp') return 'cleaning';
+  if (status.is === 'unknown' && isObserving(record)) {
+    const kind = record.observed?.pending.at(-1)?.kind;
+    return kind ? WHILE_RUNNING[kind] : 'failed';
+  }
   return status.is === 'unknown' ? 'rejected' : status.is === 'unwanted' ? 'cleaning' : status.is;
 }
 
@@ -99,6 +103,11 @@ export function lastingReview(record: ResourceRecord | undefined): Review | unde
   return record?.review?.reason === 'mayBeTwo' ? record.review : undefined;
 }
 
+/** Whether a request that was only relayed has left the resource unsettled. Until it is settled, the guard only relays. */
+export function isObserving(record: ResourceRecord | undefined): boolean {
+  return record?.review?.reason === 'observed';
+}
+
 /** When the platform first got a 202 for it, if it has. */
 export function acceptedForPlatformAt({ told }: Operation): number | undefined {
   return 'at' in told ? told.at : undefined;
@@ -107,6 +116,11 @@ export function acceptedForPlatformAt({ told }: Operation): number | undefined {
 /** Whether its platform got a 202 and has not yet had all that there is to tell. */
 export function isOwedOutcome({ told }: Operation): boolean {
   return told.is === 'accepted' || told.is === 'attending';
+}
+
+/** A platform that got a 202 for a bind has to fetch the credentials, and may have no other way to get them. */
+export function isOwedCredentials({ bindingId, operation }: ResourceRecord): boolean {
+  return bindingId !== undefined && operation?.kind === 'create' && hasSucceeded(operation) && isOwedOutcome(operation);
 }
 
 /** Neither ready nor unknown: no platform can use it. */
@@ -120,17 +134,18 @@ export function isAbandoned(record: ResourceRecord): boolean {
 
 /** Whether the guard answers for this id. What is left of a rejected request does not count. */
 export function isKnown(record: ResourceRecord | undefined): boolean {
-  return record !== undefined && (record.status.is !== 'unknown' || isRunning(record));
+  return record !== undefined && (record.status.is !== 'unknown' || isRunning(record) || isObserving(record));
 }
 
 /** A record that says only that the broker has shown the id. It is no resource of the guard's. */
-export function isEvidenceOnly({ status, operation }: ResourceRecord): boolean {
-  return status.is === 'unknown' && operation === undefined;
+export function isEvidenceOnly({ status, operation, review }: ResourceRecord): boolean {
+  return status.is === 'unknown' && operation === undefined && review === undefined;
 }
 
 /** Nothing is at the broker as far as the guard knows, and nothing remains to do. */
-export function isGone({ status, work }: ResourceRecord): boolean {
-  return (status.is === 'deleted' || status.is === 'unknown') && !work;
+export function isGone(record: ResourceRecord): boolean {
+  const { status, work } = record;
+  return (status.is === 'deleted' || status.is === 'unknown') && !work && !isObserving(record);
 }
 
 /** The plan whose policy applies. */

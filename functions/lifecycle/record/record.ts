@@ -1,6 +1,7 @@
 import type { Location } from '../../osb/location.ts';
 import type { OperationKind, ResourceId } from '../../osb/terms.ts';
 import type { Cause, Sealed } from './cause.ts';
+import type { Observed } from './observed.ts';
 import type { Operation, RunningOperation } from './operation.ts';
 import type { TimelineEntry } from './timeline.ts';
 import type { Execution, Goal, SendingMark, Work } from './work.ts';
@@ -35,6 +36,7 @@ export interface ResourceRecord extends ResourceId {
   /** Its operation ended after a 202, and until then the platform may still poll for that. */
   unheardUntil?: number;
   review?: Review;
+  observed?: Observed;
 
   // What the guard is doing.
   work?: Work;
@@ -93,6 +95,8 @@ export type Evidence =
   | 'lookUpUnclear'
   /** A binding under an instance that may have older ones, until a look-up shows it absent. */
   | 'underOlderInstance'
+  /** A create was only relayed, with no look-up. The broker's refusal of it lifts this. */
+  | 'observedCreate'
   /** An operator imported it, so its platform lists it. */
   | 'imported'
   /** The id has a record under another name of the same broker. */
@@ -128,7 +132,9 @@ export interface Review {
     /** The broker answered 200 to a platform that may not adopt, and may have made the instance all the same. */
     | 'notAdopter'
     /** A repeated create succeeded over a leak, which may still be there beside it. */
-    | 'mayBeTwo';
+    | 'mayBeTwo'
+    /** A request that was only relayed has not been seen to end, or may have left something. See `Observed`. */
+    | 'observed';
   at: number;
 }
 

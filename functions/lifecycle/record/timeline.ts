@@ -16,6 +16,7 @@ export interface TimelineEntry {
     | 'claimed'
     | 'calledOff'
     | 'adopted'
+    | 'observed'
     | 'orphaned'
     | 'cleaning'
     | 'cleaned'

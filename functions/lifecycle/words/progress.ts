@@ -82,6 +82,7 @@ function describeCleanUp({ status, deleteAskedFor }: ResourceRecord): string {
 }
 
 const REVIEWS: Record<Review['reason'], string> = {
+  observed: 'A request that was only observed failed or was not seen to end, so broker and platform may disagree.',
   createUnheard: 'Its create succeeded, and its platform has neither polled that nor used it.',
   deleteUnheard: 'Its delete failed, and its platform has not polled that.',
   mayBeTwo: 'Its create failed in doubt and then succeeded with no clean-up in between, so the broker may hold two.',
