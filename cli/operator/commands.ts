@@ -3,6 +3,7 @@ import { STATES, type State } from '../../functions/lifecycle/index.ts';
 import { idFault } from '../../functions/osb/ids.ts';
 import { DEFAULT_DATA, examples, parseFilled } from '../arguments.ts';
 import { addInventoryCommands } from './inventory-commands.ts';
+import { addReportCommand } from './report-command.ts';
 
 const MAX_REASON_LENGTH = 500;
 
@@ -59,6 +60,8 @@ export function addOperatorCommands(program: Command): void {
         .implies({ watch: true }),
     )
     .action(async (options) => (await import('./list.ts')).list(options));
+
+  addReportCommand(command);
 
   byId(
     command(

@@ -1,0 +1,63 @@
+import type { ObservedReport } from '../../operator/report-observed.ts';
+import { type Cell, table } from '../layout.ts';
+import { oneLine, styled } from '../terminal.ts';
+import { counted, iso } from '../words.ts';
+import { locationName } from './summary.ts';
+
+/** Korifi repeats the PUT of every service key, so there may be thousands. What would be deleted is always shown whole. */
+const SHOWN_DUPLICATES = 20;
+
+export function observedJson({ period, duplicateCount, duplicates, failedCreatesLeft }: ObservedReport): object {
+  return {
+    from: iso(period?.from),
+    until: iso(period?.until),
+    duplicates: duplicateCount,
+    failedCreatesLeft: failedCreatesLeft.length,
+    resources: {
+      duplicates: duplicates.map(({ broker, lastAt, ...rest }) => ({ ...rest, lastAt: iso(lastAt) })),
+      failedCreatesLeft: failedCreatesLeft.map(({ record, at, cause }) => {
+        const { instanceId, bindingId, owner: platform, location } = record;
+        return { instanceId, bindingId, platform, ...location, at: iso(at), cause };
+      }),
+    },
+  };
+}
+
+export function observedDetails(
+  broker: string,
+  { duplicateCount, duplicates, failedCreatesLeft }: ObservedReport,
+): string[] {
+  const section = (title: string, headings: string[], rows: Cell[][]): string[] =>
+    rows.length === 0
+      ? []
+      : ['', `${styled('bold', oneLine(broker))}: ${title}`, ...table(headings, rows).map((line) => `  ${line}`)];
+  const more = duplicates.length - SHOWN_DUPLICATES;
+  return [
+    ...section(
+      `the guard would have deleted what ${counted(failedCreatesLeft.length, 'failed create')} may have left`,
+      ['INSTANCE', 'BINDING', 'PLATFORM', 'NAME', 'SENT', 'CAUSE'],
+      failedCreatesLeft.map(({ record, at, cause }) => {
+        const { instanceId, bindingId, owner, location = {} } = record;
+        return [instanceId, bindingId, owner, locationName(location), minuteOf(at), cause];
+      }),
+    ),
+    ...section(
+      `the guard would have kept ${counted(duplicateCount, 'duplicate')} from the broker`,
+      ['INSTANCE', 'BINDING', 'REQUEST', 'REPEATS', 'LAST'],
+      duplicates
+        .slice(0, SHOWN_DUPLICATES)
+        .map(({ instanceId, bindingId, kind, count, lastAt }) => [
+          instanceId,
+          bindingId,
+          kind,
+          String(count),
+          minuteOf(lastAt),
+        ]),
+    ),
+    ...(more > 0 ? [`  and ${counted(more, 'more row')}, which --json gives`] : []),
+  ];
+}
+
+export function minuteOf(at: number): string {
+  return iso(at).slice(0, 16).replace('T', ' ');
+}
