@@ -21,6 +21,8 @@ export interface Request {
   endedAt?: number;
   /** The api met a fault while it served this. */
   troubled?: boolean;
+  /** Each time that the guard passed it on as it was. */
+  relayed?: { exchange?: Exchange }[];
   /** Absent if the api died. */
   status?: number;
   body?: Body;

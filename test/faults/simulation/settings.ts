@@ -43,6 +43,8 @@ export interface Settings {
   outages: ('table' | 'executions' | 'broker' | 'route' | 'pause')[];
   operator: boolean;
   upheaval?: Upheaval;
+  /** The broker is observed and guarded by turns. */
+  switchesMode?: boolean;
   /** The share of instances that are older than the guard. */
   olderRate: number;
   /** The share of creates and deletes whose 202 is never polled. */
@@ -123,6 +125,8 @@ export function pickSettings(seed: number, random: Random): Settings {
     outages: random.some(outages, 0.15),
     operator: random.chance(0.5),
     upheaval,
+    // Takes nothing from the seed's chance, so that other seeds stay on their paths.
+    switchesMode: !upheaval && seed > SHORT_SEEDS && seed % 7 === 5,
     olderRate: random.pick([0.1, 0.25, 0.6]),
     unpolledRate: random.pick([0, 0, 0.1, 0.3]),
     maxRounds: seed <= SHORT_SEEDS ? 0 : 3,

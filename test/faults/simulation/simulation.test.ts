@@ -9,4 +9,5 @@ describe('mutants', () => import('./suites/mutants.ts'));
 describe('scenarios', () => import('./suites/scenarios.ts'));
 describe('guessing', () => import('./suites/guessing.ts'));
 describe('load', () => import('./suites/load.ts'));
+describe('observing', () => import('./suites/observing.ts'));
 describe('machines', () => import('./suites/machines.ts'));

@@ -1,5 +1,6 @@
 import { RECOVERY_MS } from './checker/an-end.ts';
 import { Checker, type Violation } from './checker/checker.ts';
+import { ObservingChecker } from './checker/observing.ts';
 import { unheardEnd } from './checker/unheard.ts';
 import { instanceOf, Ledger } from './ledger.ts';
 import * as shipped from './product.ts';
@@ -78,7 +79,7 @@ export class Simulation {
     this.settings = { ...pickSettings(seed, this.random), ...options.settings };
     this.product = options.product ?? shipped;
     this.machines = options.machines ?? MACHINES;
-    this.checker = new Checker(this);
+    this.checker = new (this.settings.switchesMode ? ObservingChecker : Checker)(this);
     this.deployment = new Deployment(this);
     this.executions = new Executions(this);
     this.broker = new Broker(this);

@@ -1,4 +1,5 @@
 import type { Simulation } from './simulation.ts';
+import { switchModes } from './world/observing.ts';
 import { act, pause } from './world/operator.ts';
 import type { Intent, Platform } from './world/platform.ts';
 import { renameStoredAs, restoreSometime, turnToNewName } from './world/upheavals.ts';
@@ -23,6 +24,7 @@ export async function playStories(sim: Simulation): Promise<void> {
   }
   const stories = await Promise.all(Array.from({ length: INSTANCES }, (_, index) => write(sim, `i${index + 1}`)));
   const { upheaval } = settings;
+  if (settings.switchesMode) sim.spawn(switchModes(sim));
   if (upheaval === 'restore') sim.spawn(restoreSometime(sim));
   if (upheaval === 'renameStoredAs') sim.spawn(renameStoredAs(sim));
   if (upheaval === 'rename' || upheaval === 'secondName') {

@@ -143,7 +143,10 @@ function parse(text: string): Request['body'] {
 
 function httpOf({ id, identity, platform, kind, key, tag, about, acceptsIncomplete }: Request, broker: string) {
   const rawPath = `/${broker}/v2/service_instances/${key.replace('/', '/service_bindings/')}${kind === 'poll' ? '/last_operation' : ''}`;
-  const query = kind === 'poll' ? `operation=${about?.body?.operation}` : `accepts_incomplete=${acceptsIncomplete}`;
+  const query =
+    kind === 'poll'
+      ? `operation=${encodeURIComponent(String(about?.body?.operation))}`
+      : `accepts_incomplete=${acceptsIncomplete}`;
   const parameters = { tag, password: SECRET, padding: tag?.endsWith('large') ? 'x'.repeat(20_000) : undefined };
   const body =
     tag && JSON.stringify({ service_id: SERVICE, plan_id: PLAN, organization_guid: 'o', space_guid: 's', parameters });

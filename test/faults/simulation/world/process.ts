@@ -1,6 +1,7 @@
 import type { Services } from '../../../../functions/shared/services.ts';
 import type { Item, ItemTable } from '../../../../functions/store/item-table.ts';
 import type { Simulation } from '../simulation.ts';
+import { relay } from './observing.ts';
 import type { MemoryTable } from './table.ts';
 
 export const FAULTS = [
@@ -70,6 +71,7 @@ export class Process {
           await this.hazard(`after ${call.method}`);
           return exchange;
         },
+        relay: (broker, call) => relay(sim, call, (sent) => this.services.brokerClient.call(broker, sent)),
       },
       secrets: { read: async (ref) => ('literal' in ref ? ref.literal : KEY_RING), forget: () => {} },
       keyRing: { secret: 'ring' },
