@@ -1,11 +1,10 @@
+import { printable } from '../functions/support/text.ts';
+
+export { printable };
+
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32 };
 
 export type Style = keyof typeof STYLES;
-
-/** One line that can't move the cursor, change colours or reorder what is around it. */
-export function printable(text: string): string {
-  return text.replace(/[\p{Cc}\p{Cf}\u2028\u2029]/gu, '\ufffd');
-}
 
 /** Anyone's text as one line that can't drive the terminal. */
 export function oneLine(text: string): string {

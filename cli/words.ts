@@ -1,3 +1,5 @@
+export { counted } from '../functions/support/text.ts';
+
 const UNITS: [name: string, ms: number][] = [
   ['d', 86_400_000],
   ['h', 3_600_000],
@@ -19,17 +21,17 @@ export function relative(at: number | string, now: number): string {
   return aheadMs > 0 ? `in ${parts.join(' ')}` : `${parts.join(' ')} ago`;
 }
 
+/** Such as "0.4s" or "3m 20s". */
+export function duration(ms: number): string {
+  return ms < 10_000 ? `${(ms / 1000).toFixed(1)}s` : relative(ms, 0).replace('in ', '');
+}
+
+export function minuteOf(at: number): string {
+  return iso(at).slice(0, 16).replace('T', ' ');
+}
+
 export function iso(at: number): string;
 export function iso(at: number | undefined): string | undefined;
 export function iso(at: number | undefined): string | undefined {
   return at === undefined ? undefined : new Date(at).toISOString();
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
-}
-
-/** A word that a shell reads as it is. Ids come from platforms, and suggested commands get pasted. */
-export function shellWord(text: string): string {
-  return /^[\w.,:@/=+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

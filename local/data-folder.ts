@@ -12,6 +12,8 @@ export interface DataFolder {
   keyRing: string;
   runtime: string;
   table: string;
+  duplicates: string;
+  messages: string;
 }
 
 /** The paths in a data folder. Refuses a folder that a newer version wrote, and changes nothing. */
@@ -23,6 +25,8 @@ export function dataFolder(dataDir: string): DataFolder {
     keyRing: join(root, 'key-ring.json'),
     runtime: join(root, 'runtime.json'),
     table: join(root, 'table'),
+    duplicates: join(root, 'duplicates.jsonl'),
+    messages: join(root, 'messages.jsonl'),
   };
   if (existsSync(folder.format)) checkFormat(folder);
   return folder;

@@ -13,6 +13,7 @@ import { clientOptions } from './aws-account.ts';
 import { expiry } from './dynamodb/expiry.ts';
 import { InFlight } from './in-flight.ts';
 import { listen, shutDown } from './loopback.ts';
+import { keepingDuplicates, localTopic } from './monitoring.ts';
 import { repeat } from './repeat.ts';
 import { type RuntimeInfo, writeRuntimeInfo } from './runtime-file.ts';
 import { startStepFunctions } from './step-functions/endpoint.ts';
@@ -24,8 +25,6 @@ import { localTelemetry } from './telemetry.ts';
 const SWEEP_EVERY_MS = 2000;
 const EXPIRE_EVERY_MS = 30_000;
 const GRACE_MS = 5000;
-/** Node fires a timer of 25 days or more at once. A task that is woken early just waits again. */
-const MAX_WAIT_SECONDS = 24 * 86_400;
 
 export interface RuntimeOptions {
   config: Config;
@@ -75,10 +74,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     const storage = await openStorage(options.dataDir);
     undo.push(storage.close);
 
-    const worker = async (event: unknown): Promise<object> => {
-      const run = await inFlight.track(runTask(services, event as TaskEvent));
-      return { ...run, waitSeconds: Math.min(run.waitSeconds ?? 0, MAX_WAIT_SECONDS) };
-    };
+    const worker = (event: unknown): Promise<object> => inFlight.track(runTask(services, event as TaskEvent));
     const stepFunctions = await startStepFunctions(Object.values(machines), worker, options.retention);
     undo.push(stepFunctions.close);
 
@@ -91,7 +87,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
       aws: { dynamodb: clientOptions(storage.endpoint), sfn: clientOptions(stepFunctions.endpoint) },
     };
     const aws = { ...settings.aws, secretsManager: options.secretsManager };
-    const services: Services = connect({ ...settings, aws, telemetry });
+    const services: Services = connect({ ...settings, aws, telemetry: keepingDuplicates(telemetry, storage.folder) });
     await options.beforeServing?.(services);
     await services.facts.current();
 
@@ -110,7 +106,8 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
       undo.push(repeat(everyMs, () => inFlight.track(job()), logFailure));
     };
     every(EXPIRE_EVERY_MS, expiry(storage.client, TABLE_NAME));
-    if (sweepEveryMs !== false) every(sweepEveryMs, () => sweep(services));
+    const topic = localTopic(telemetry, storage.folder);
+    if (sweepEveryMs !== false) every(sweepEveryMs, () => sweep(services, { topic, zerosForEachBroker: true }));
 
     const info: RuntimeInfo = { pid: process.pid, url, configPath, ...settings };
     if (storage.folder) writeRuntimeInfo(storage.folder, info);

@@ -28,6 +28,9 @@ const AT_ONCE = 10;
 
 export type ResourceAction = keyof typeof RULES;
 
+/** How the operator named a resource. */
+export type Picked = 'id' | 'filter';
+
 export interface Acted {
   before: ResourceRecord;
   after: Decision;
@@ -38,31 +41,52 @@ export function foresee(
   { services, signature }: Omit<Operator, 'audit'>,
   action: ResourceAction,
   record: ResourceRecord,
+  picked: Picked = 'id',
 ): Decision {
-  return RULES[action](record, signature, contextOf(services, record));
+  if (!findBroker(services.config, record.broker)) return { refused: 'its broker is not in the config' };
+  return ruleFor(action, picked)(record, signature, contextOf(services, record));
 }
 
-/** Acts on what the operator saw. If another operation or state has come since, the action would mean something else. */
+/** Acts on what the operator saw. */
 export async function act(operator: Operator, action: ResourceAction, seen: ResourceRecord): Promise<Acted> {
-  const rule: Rule = (record, signature, context) =>
-    record.operation?.id === seen.operation?.id && stateOf(record) === stateOf(seen)
-      ? RULES[action](record, signature, context)
-      : { refused: `it has changed meanwhile, and is now ${stateOf(record)}` };
-  await operator.audit([auditEvent(operator, action, 'begun', { ...subjectOf(seen, seen), to: undefined })]);
-  const done: AuditEvent[] = [];
-  const acted = await apply(operator, action, rule, seen, done);
-  if (done.length > 0) await operator.audit(done);
+  const [acted] = await actOnAll(operator, action, [seen], 'id');
+  return acted ?? { before: seen, after: seen };
+}
+
+/** The same for many, each under its own rule and with its own entries in the audit log. */
+export async function actOnAll(
+  operator: Operator,
+  action: ResourceAction,
+  seen: ResourceRecord[],
+  picked: Picked,
+  onProgress: (count: number) => void = () => {},
+): Promise<Acted[]> {
+  const acted: Acted[] = [];
+  for (const batch of batchesOf(seen, AT_ONCE)) {
+    await operator.audit(
+      batch.map((each) => auditEvent(operator, action, 'begun', { ...subjectOf(each, each), to: undefined })),
+    );
+    const offset = acted.length;
+    await inBatches(operator, [[...batch.entries()]], async ([index, each], done) => {
+      acted[offset + index] = await apply(operator, action, unlessChanged(each, ruleFor(action, picked)), each, done);
+    });
+    onProgress(acted.length);
+  }
   return acted;
 }
 
-/** Retries all that is waiting, held or leaked at a broker. */
-export async function retryAll(operator: Operator, broker: string, dryRun = false): Promise<Acted[]> {
-  const { services, signature } = operator;
-  const records = (await openRecords(services, broker)).filter(({ work, status }) => work || status.is === 'leaked');
-  if (dryRun)
-    return records.map((before) => ({ before, after: retryInBulk(before, signature, contextOf(services, before)) }));
-  await operator.audit([auditEvent(operator, 'retry', 'begun', { broker })]);
-  return applyToAll(operator, 'retry', retryInBulk, records);
+/** If another operation or state has come since, the action would mean something else. */
+function unlessChanged(seen: ResourceRecord, rule: Rule): Rule {
+  const isSame = (record: ResourceRecord): boolean =>
+    record.operation?.id === seen.operation?.id && stateOf(record) === stateOf(seen);
+  return (record, signature, context) =>
+    isSame(record)
+      ? rule(record, signature, context)
+      : { refused: `it has changed meanwhile, and is now ${stateOf(record)}` };
+}
+
+function ruleFor(action: ResourceAction, picked: Picked): Rule {
+  return action === 'retry' && picked === 'filter' ? retryInBulk : RULES[action];
 }
 
 /** Gives the pause that was in force already, if any. The pause comes before its log, which must not hold it up. */
@@ -78,10 +102,11 @@ export async function pause(operator: Operator, broker: string): Promise<Pause |
 export async function resume(operator: Operator, broker: string): Promise<{ wasPaused: boolean; woken: number }> {
   const { services } = operator;
   const wasPaused = (await services.store.pauseOf(broker)) !== undefined;
+  // Before the pause ends, or those that go on at once would not be counted.
+  const open = await openRecords(services, broker);
   await operator.audit([auditEvent(operator, 'resume', 'begun', { broker })]);
   await services.store.resume(broker);
   await operator.audit([auditEvent(operator, 'resume', 'done', { broker })]);
-  const open = await openRecords(services, broker);
   // A broker that has left the config has no capacity. The sweeper makes up for a failure here.
   if (findBroker(services.config, broker))
     await handOn(services, broker).catch((error: unknown) => reportError(services.telemetry, error, { broker }));

@@ -2,14 +2,16 @@ import type { ResourceRecord, Signature } from '../functions/lifecycle/index.ts'
 import { type State, stateOf } from '../functions/lifecycle/index.ts';
 import type { Services } from '../functions/shared/services.ts';
 
-export type Action = 'retry' | 'abandon' | 'resolve' | 'pause' | 'resume' | 'import' | 'reassign';
+export type Action = 'retry' | 'abandon' | 'resolve' | 'pause' | 'resume' | 'import' | 'reassign' | 'reseal';
 
 /** `begun` is written before anything changes, so that no crash hides an action. `done` follows for each change. */
 export interface AuditEvent extends Signature {
   at: number;
   action: Action;
   phase: 'begun' | 'done';
-  broker: string;
+  broker?: string;
+  /** The one that a `reseal` moves everything to. */
+  key?: string;
   platform?: string;
   instanceId?: string;
   bindingId?: string;
@@ -24,7 +26,7 @@ export interface Operator {
   audit(events: AuditEvent[]): Promise<void>;
 }
 
-type Subject = Pick<AuditEvent, 'broker' | 'platform' | 'instanceId' | 'bindingId' | 'from' | 'to'>;
+type Subject = Pick<AuditEvent, 'broker' | 'key' | 'platform' | 'instanceId' | 'bindingId' | 'from' | 'to'>;
 
 export function auditEvent(
   { services, signature }: Operator,

@@ -63,20 +63,26 @@ export async function* inStates(
 
 /** All that has work, a review or an open state, from the indexes alone. Some work is on `ready` or `deleted` records. */
 export async function openRecords(services: Services, broker?: string): Promise<ResourceRecord[]> {
-  const resources: ResourceId[] = [];
   // Work first: a record whose work ends in a leak meanwhile is then met in the other index.
-  const shards = Array.from({ length: DUE_SHARDS }, async (_, shard) => {
-    for await (const key of services.store.overdue(shard, Number.MAX_SAFE_INTEGER)) {
-      const resource = resourceOfKey(key);
-      if (resource && resource.broker === (broker ?? resource.broker)) resources.push(resource);
-    }
-  });
-  await Promise.all(shards);
+  const resources = await comingDue(services, broker);
   const records = await readAll(
     services,
     resources.concat(await indexed(services, [...OPEN_STATES, 'review', 'unheard'], broker)),
   );
   return records.filter((record) => record.work || record.review || record.unheardUntil || isOpen(stateOf(record)));
+}
+
+/** What has work, or entries that the sweeper has yet to file. */
+export async function comingDue({ store }: Services, broker?: string): Promise<ResourceId[]> {
+  const resources: ResourceId[] = [];
+  const shards = Array.from({ length: DUE_SHARDS }, async (_, shard) => {
+    for await (const key of store.overdue(shard, Number.MAX_SAFE_INTEGER)) {
+      const resource = resourceOfKey(key);
+      if (resource && resource.broker === (broker ?? resource.broker)) resources.push(resource);
+    }
+  });
+  await Promise.all(shards);
+  return [...new Map(resources.map((resource) => [JSON.stringify(resource), resource])).values()];
 }
 
 async function indexed(

@@ -1,31 +1,65 @@
-import { type Broker, findBroker, type Mode } from '../functions/config/config.ts';
+import { findBroker, type Mode } from '../functions/config/config.ts';
 import type { Services } from '../functions/shared/services.ts';
+import { type Count, History } from './history.ts';
 import { openRecords } from './records.ts';
+import { type Figures, figuresOf, troubleShare } from './report-figures.ts';
 import { type ObservedReport, observedAt } from './report-observed.ts';
+import { type Suggestion, suggestionsFor } from './report-suggestions.ts';
 
-export interface BrokerReport {
+const USUAL_PERIOD_MS = 30 * 86_400_000;
+
+export interface BrokerReport extends Figures {
   broker: string;
   mode: Mode;
+  suggestions: Suggestion[];
   observed: ObservedReport;
 }
 
-/** What has happened at each broker since a time, or for as long as the guard remembers. */
+export interface Report {
+  /** What the figures really cover. `isCut` if the history begins after the time that was asked for. */
+  period: { from: number; until: number; isCut: boolean };
+  /** Least reliable first. */
+  brokers: BrokerReport[];
+}
+
 export async function reportOn(
   services: Services,
   asked: { broker?: string; since?: number },
-): Promise<BrokerReport[]> {
-  const { config } = services;
-  const only = findBroker(config, asked.broker);
-  const open = await openRecords(services, asked.broker);
-  const reportFor = async (broker: Broker): Promise<BrokerReport> => {
-    const records = open.filter((record) => record.broker === broker.name);
-    const observed = await observedAt(services, broker, records, asked.since ?? 0);
-    return { broker: broker.name, mode: broker.mode ?? 'guard', observed };
+  count: Count,
+): Promise<Report> {
+  const until = services.clock.now();
+  const { since = until - USUAL_PERIOD_MS } = asked;
+  const history = await History.open(services, asked.broker);
+  const period = {
+    from: Math.min(until, Math.max(since, history.coversFrom)),
+    until,
+    isCut: history.coversFrom > since,
   };
-  const reports = await Promise.all((only ? [only] : config.brokers).map(reportFor));
-  return reports.sort(worstFirst);
+  const open = await openRecords(services, asked.broker);
+  const reports = await history.forEachBroker(async (name): Promise<BrokerReport[]> => {
+    const broker = findBroker(services.config, name);
+    if (!broker) return [];
+    const entries = await history.read(name, { since }, count);
+    const records = open.filter((record) => record.broker === name);
+    // What a failed create left is listed until it is dealt with, unless a period was asked for.
+    const observed = await observedAt(services, broker, records, asked.since ?? 0);
+    const mode = broker.mode ?? 'guard';
+    return [
+      { broker: name, mode, ...figuresOf(entries, period), suggestions: suggestionsFor(broker, entries), observed },
+    ];
+  });
+  return { period, brokers: reports.flat().sort(worstFirst) };
 }
 
-function worstFirst({ observed: a }: BrokerReport, { observed: b }: BrokerReport): number {
-  return b.failedCreatesLeft.length - a.failedCreatesLeft.length || b.duplicateCount - a.duplicateCount;
+const RANKED_BY: ((report: BrokerReport) => number)[] = [
+  troubleShare,
+  ({ failed }) => failed,
+  ({ leaks, deletesFoundNothing }) => leaks + deletesFoundNothing,
+  ({ observed }) => observed.failedCreatesLeft.length,
+  ({ observed }) => observed.duplicateCount,
+  ({ operations }) => operations,
+];
+
+function worstFirst(a: BrokerReport, b: BrokerReport): number {
+  return RANKED_BY.map((figure) => figure(b) - figure(a)).find((difference) => difference !== 0) ?? 0;
 }

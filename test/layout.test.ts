@@ -12,7 +12,7 @@ const LAYERS = [
   ['functions/api', 'functions/worker', 'functions/sweeper'],
   ['functions/shared'],
   ['state-machines'],
-  ['functions/catalog', 'functions/capacity'],
+  ['functions/catalog', 'functions/capacity', 'functions/history'],
   ['functions/broker'],
   ['functions/store'],
   ['functions/lifecycle'],
@@ -105,7 +105,7 @@ it('keeps I/O, clocks and chance out of the rules', () => {
 
 it('ships to Lambda only the libraries that were weighed for it', () => {
   const allowed =
-    /^(node:|hono|lossless-json$|@aws-lambda-powertools\/|@aws-sdk\/client-(dynamodb|sfn|secrets-manager)$)/;
+    /^(node:|hono|lossless-json$|@aws-lambda-powertools\/|@aws-sdk\/client-(dynamodb|sfn|secrets-manager|sns)$)/;
   const others = edges.filter(
     ({ file, name, local }) => file.startsWith('functions/') && !local && !allowed.test(name),
   );

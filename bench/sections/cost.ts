@@ -1,4 +1,5 @@
-import { census, sweep } from '../../functions/sweeper/sweep.ts';
+import { census } from '../../functions/sweeper/gauges.ts';
+import { sweep } from '../../functions/sweeper/sweep.ts';
 import { PRICES, QUOTAS, SECONDS, STACK } from '../aws.ts';
 import { type Lifecycle, lifecycle } from '../counted/lifecycle.ts';
 import type { Usage } from '../counted/meter.ts';

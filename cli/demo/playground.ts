@@ -3,12 +3,10 @@ import type { DemoBroker } from '../../local/demo-broker/demo-broker.ts';
 import type { Login } from '../../local/platform-client.ts';
 import { styled } from '../terminal.ts';
 
-/** Sets a broker up for `--keep`: the first create of each instance does its work and then answers 500. */
+/** Sets a broker up for `--keep`: the first create of each instance does its work and then answers a bare 500. */
 export function makeFlaky(broker: DemoBroker): void {
   broker.always('provision', (call) =>
-    broker.calls('provision', call).length === 1
-      ? { apply: true, status: 500, body: { description: 'disk full' } }
-      : undefined,
+    broker.calls('provision', call).length === 1 ? { apply: true, status: 500, body: {} } : undefined,
   );
 }
 

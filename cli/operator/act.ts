@@ -1,13 +1,15 @@
-import { createInterface } from 'node:readline';
-import { type Decision, type ResourceRecord, stateOf } from '../../functions/lifecycle/index.ts';
+import { type Decision, type ResourceRecord, retryDeletes, stateOf } from '../../functions/lifecycle/index.ts';
+import { locationName } from '../../functions/osb/location.ts';
+import { nameOf } from '../../functions/shared/command-line.ts';
 import { act, foresee, type ResourceAction } from '../../operator/actions.ts';
+import { confirm } from '../confirm.ts';
 import { CommandError } from '../errors.ts';
 import { json, print, warn } from '../output.ts';
 import { oneLine } from '../terminal.ts';
 import { type CommonOptions, type Connection, operatorOf, withGuard } from './connection.ts';
 import { EFFECTS } from './effects.ts';
 import { findOne } from './resource-id.ts';
-import { locationName, nameOf, summaryOf } from './summary.ts';
+import { summaryOf } from './summary.ts';
 
 export interface ActOptions extends CommonOptions {
   instance?: string;
@@ -16,7 +18,7 @@ export interface ActOptions extends CommonOptions {
   dryRun?: boolean;
 }
 
-const DONE: Record<ResourceAction, string> = { retry: 'Retried', abandon: 'Abandoned', resolve: 'Resolved' };
+export const DONE: Record<ResourceAction, string> = { retry: 'Retried', abandon: 'Abandoned', resolve: 'Resolved' };
 
 export function actOnOne(action: ResourceAction, id: string, options: ActOptions): Promise<void> {
   return withGuard(options, async (connection) => {
@@ -33,8 +35,7 @@ export function actOnOne(action: ResourceAction, id: string, options: ActOptions
     const preview = [oneLine(`The ${subject} is ${stateOf(seen)}.`), `${action}: ${effect}`];
     if (options.dryRun) return print(options.json ? [json(summaryOf(seen))] : [...preview, 'Nothing was changed.']);
     console.error(preview.join('\n'));
-    if (action !== 'retry' && !options.yes && process.stdin.isTTY && !(await confirmed()))
-      throw new CommandError('refused', 'Nothing was changed.');
+    if (asksFirst(action, seen)) await confirm(options);
 
     const after = allowed((await act(operator, action, seen)).after);
     print([options.json ? json(summaryOf(after)) : `${DONE[action]}. It is now ${stateOf(after)}.`]);
@@ -42,23 +43,12 @@ export function actOnOne(action: ResourceAction, id: string, options: ActOptions
   });
 }
 
+/** A retry that only ends a wait does what the guard would have done anyway. */
+export function asksFirst(action: ResourceAction, record: ResourceRecord): boolean {
+  return action !== 'retry' || retryDeletes(record);
+}
+
 export async function warnIfPaused({ services }: Connection, broker: string): Promise<void> {
   if (await services.store.pauseOf(broker))
     warn(`Broker ${broker} is paused, and gets no changing call until it is resumed.`);
-}
-
-/** Ctrl-C and Ctrl-D close the prompt, which counts as no. */
-function confirmed(): Promise<boolean> {
-  const prompt = createInterface({ input: process.stdin, output: process.stderr });
-  return new Promise((resolve) => {
-    const unanswered = (): void => {
-      console.error();
-      resolve(false);
-    };
-    prompt.once('close', unanswered);
-    prompt.question('Go ahead? [y/N] ', (answer) => {
-      prompt.off('close', unanswered).close();
-      resolve(/^y(es)?$/i.test(answer.trim()));
-    });
-  });
 }

@@ -1,11 +1,32 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
 import { STATES, type State } from '../../functions/lifecycle/index.ts';
-import { idFault } from '../../functions/osb/ids.ts';
-import { DEFAULT_DATA, examples, parseFilled } from '../arguments.ts';
+import { DEFAULT_DATA, examples, parseFilled, parseId } from '../arguments.ts';
 import { addInventoryCommands } from './inventory-commands.ts';
-import { addReportCommand } from './report-command.ts';
+import { addReportCommands } from './report-commands.ts';
 
 const MAX_REASON_LENGTH = 500;
+
+const ACTIONS = [
+  [
+    'retry',
+    'run the next step now; what is held or leaked is deleted at the broker',
+    'ID',
+    '--broker postgres --dry-run',
+    '--state leaked --space dev',
+  ],
+  [
+    'abandon',
+    "stop work and let the platform's delete succeed; it stays listed as leaked",
+    'ID --reason "broker is gone"',
+    '--broker postgres --state deleting --reason "broker is gone"',
+  ],
+  [
+    'resolve',
+    'end a review, or a leak that was dealt with by hand',
+    'ID ID --reason "dropped the databases"',
+    '--review --platform cf-prod --reason "all in use"',
+  ],
+] as const;
 
 /** Declares the commands that work on a running guard. */
 export function addOperatorCommands(program: Command): void {
@@ -19,11 +40,6 @@ export function addOperatorCommands(program: Command): void {
       )
       .option('--json', 'print JSON')
       .addHelpText('after', examples(...shown.map((rest) => `${name} ${rest}`)));
-  const byId = (made: Command, id = '<id>'): Command =>
-    made
-      .argument(id, 'the id of an instance or a binding', parseId)
-      .option('--broker <name>', "the resource's broker", parseFilled)
-      .option('--instance <id>', "a binding's instance, which saves a scan", parseId);
   const reason = (): Option =>
     new Option('--reason <text>', 'why, for the timeline and the audit log').argParser(parseReason);
 
@@ -37,21 +53,15 @@ export function addOperatorCommands(program: Command): void {
     .option('--all', 'also count what is ready, deleted or rejected, which reads the whole table')
     .action(async (options) => (await import('./status.ts')).status(options));
 
-  command(
-    'list',
-    'list instances and bindings',
-    '--state leaked,held',
-    '--broker postgres --space dev --json',
-    '--state creating --watch',
+  withFilters(
+    command(
+      'list',
+      'list instances and bindings',
+      '--state leaked,held',
+      '--broker postgres --space dev --json',
+      '--state creating --watch',
+    ),
   )
-    .option('--state <states>', `one or more of: ${STATES.join(', ')}`, parseStates)
-    .option('--review', 'only what is up for review: outcomes that no platform has heard')
-    .option('--broker <name>', 'only at this broker', parseFilled)
-    .option('--platform <name>', 'only what this platform owns', parseFilled)
-    .option('--organization <org>', 'only in this organization, by guid or name', parseFilled)
-    .option('--space <space>', 'only in this space, by guid or name', parseFilled)
-    .option('--namespace <name>', 'only in this Kubernetes namespace', parseFilled)
-    .option('--name <name>', 'only instances of this name, and their bindings', parseFilled)
     .option('--watch', 'list again until Ctrl-C')
     .addOption(
       new Option('--interval <seconds>', 'the wait between lists')
@@ -61,57 +71,67 @@ export function addOperatorCommands(program: Command): void {
     )
     .action(async (options) => (await import('./list.ts')).list(options));
 
-  addReportCommand(command);
+  addReportCommands(command);
 
-  byId(
-    command(
-      'show',
-      'explain one instance or binding: its state, causes, next step and timeline',
-      'ID',
-      'BINDING --instance ID --broker postgres --json',
-    ),
-  ).action(async (id, options) => (await import('./show.ts')).show(id, options));
-
-  byId(
-    command(
-      'retry',
-      'run the next step now; what is held or leaked is deleted at the broker',
-      'ID',
-      '--broker postgres --dry-run',
-    ),
-    '[id]',
+  command(
+    'show',
+    'explain one instance or binding: its state, causes, next step and timeline',
+    'ID',
+    'BINDING --instance ID --broker postgres --json',
   )
-    .addOption(reason())
-    .option('--dry-run', 'say what would be retried, and change nothing')
-    .action(async (id, options) => (await import('./retry.ts')).retry(id, options));
+    .argument('<id>', 'the id of an instance or a binding', parseId)
+    .option('--broker <name>', "the resource's broker", parseFilled)
+    .option('--instance <id>', "a binding's instance, which saves a scan", parseId)
+    .action(async (id, options) => (await import('./show.ts')).show(id, options));
 
-  for (const [action, description, example] of [
-    ['abandon', "stop work and let the platform's delete succeed; it stays listed as leaked", 'broker is gone'],
-    ['resolve', 'end a review, or a leak that was dealt with by hand', 'dropped the database'],
-  ] as const) {
-    byId(command(action, description, `ID --reason "${example}"`))
-      .addOption(reason().makeOptionMandatory())
+  for (const [action, description, ...shown] of ACTIONS) {
+    withFilters(command(action, description, ...shown))
+      .argument('[ids...]', 'ids of instances or bindings; without any, the filters pick them', parseIds)
+      .option('--instance <id>', "the bindings' instance, which saves a scan", parseId)
+      .addOption(reason().makeOptionMandatory(action !== 'retry'))
+      .option('--dry-run', 'say what would be done, and change nothing')
       .option('-y, --yes', 'do not ask first')
-      .action(async (id, options) => (await import('./act.ts')).actOnOne(action, id, options));
+      .action(async (ids, options) => (await import('./bulk.ts')).actOn(action, ids ?? [], options));
   }
 
   for (const [action, description, example] of [
     ['pause', 'stop all changing calls to a broker', '--broker postgres --reason "upgrade"'],
     ['resume', 'end a pause, and send what has been waiting', '--broker postgres'],
   ] as const) {
-    command(action, description, example)
-      .requiredOption('--broker <name>', 'the broker', parseFilled)
+    command(action, description, example, '--all')
+      .option('--broker <name>', 'the broker', parseFilled)
+      .addOption(new Option('--all', 'every broker').conflicts('broker'))
       .addOption(reason())
       .action(async (options) => (await import('./pause.ts'))[action](options));
   }
 
+  command(
+    'keys',
+    'count what each key of the ring still seals, or move it all to the current key',
+    '--stack osb-guard',
+    'reseal --stack osb-guard',
+  )
+    .addArgument(new Argument('[action]', 'reseal everything with the current key').choices(['reseal']))
+    .addOption(reason())
+    .action(async (action, options) => (await import('./keys.ts')).keys(action, options));
+
   addInventoryCommands(command, reason);
 }
 
-function parseId(text: string): string {
-  const fault = idFault(text);
-  if (fault) throw new InvalidArgumentError(`An id ${fault}.`);
-  return text;
+function withFilters(command: Command): Command {
+  return command
+    .option('--state <states>', `one or more of: ${STATES.join(', ')}`, parseStates)
+    .option('--review', 'only what is up for review: outcomes that no platform has heard')
+    .option('--broker <name>', 'only at this broker', parseFilled)
+    .option('--platform <name>', 'only what this platform owns', parseFilled)
+    .option('--organization <org>', 'only in this organization, by guid or name', parseFilled)
+    .option('--space <space>', 'only in this space, by guid or name', parseFilled)
+    .option('--namespace <name>', 'only in this Kubernetes namespace', parseFilled)
+    .option('--name <name>', 'only instances of this name, and their bindings', parseFilled);
+}
+
+function parseIds(text: string, earlier: string[] = []): string[] {
+  return [...earlier, parseId(text)];
 }
 
 function parseReason(text: string): string {

@@ -84,7 +84,7 @@ export async function detailOf(connection: Connection, record: ResourceRecord): 
     expiresAt: iso(record.expiresAt),
     brokerTextHidden: texts.some((text) => reveal(text) === undefined),
     actions: actionsFor(connection, record),
-    bindings: bindings?.map(summaryOf),
+    bindings: bindings?.map((binding) => summaryOf(binding)),
     timeline: record.timeline.map((entry) => {
       const { at, event, cause, by, why } = entry;
       return { at: iso(at), event, description: describeEntry(entry, reveal), status: cause?.status, by, why };

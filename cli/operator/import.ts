@@ -4,6 +4,7 @@ import type { ImportOrder } from '../../operator/import-one.ts';
 import type { Inventory } from '../../operator/inventory/inventory.ts';
 import { table } from '../layout.ts';
 import { json, print, warn } from '../output.ts';
+import { showProgress } from '../progress.ts';
 import { counted } from '../words.ts';
 import { operatorOf } from './connection.ts';
 import {
@@ -11,7 +12,6 @@ import {
   type InventoryOptions,
   platformOf,
   readFiles,
-  showProgress,
   skippedLines,
   withPatientGuard,
 } from './inventory.ts';

@@ -2,7 +2,6 @@ import type { Config, Platform } from '../../functions/config/config.ts';
 import { type Inventory, InventoryError } from '../../operator/inventory/inventory.ts';
 import { readInventory } from '../../operator/inventory/read-files.ts';
 import { outlastThrottling } from '../../operator/outlast-throttling.ts';
-import type { Progress } from '../../operator/reconcile/findings.ts';
 import { CommandError } from '../errors.ts';
 import { counted } from '../words.ts';
 import { type CommonOptions, type Connection, named, withGuard } from './connection.ts';
@@ -16,8 +15,6 @@ export interface InventoryOptions extends CommonOptions {
   column?: string;
   reason?: string;
 }
-
-const PROGRESS_LINE_EVERY = 1000;
 
 export function readFiles(
   paths: string[],
@@ -52,18 +49,4 @@ export function skippedLines({ userProvided, aliases, strayBindings }: Inventory
 
 export function bothCounted(instances: number, bindings: number): string {
   return counted(instances, 'instance') + (bindings > 0 ? ` and ${counted(bindings, 'binding')}` : '');
-}
-
-/** One line that is rewritten on a terminal, and a line for each thousand in a log. */
-export function showProgress(): { progress: Progress; end(): void } {
-  const { stderr } = process;
-  let shown = '';
-  const progress: Progress = (stage, count, total) => {
-    const step = Math.floor(count / (stderr.isTTY && count > 100 ? 100 : stderr.isTTY ? 1 : PROGRESS_LINE_EVERY));
-    if (step === 0 || shown === `${stage} ${step}`) return;
-    shown = `${stage} ${step}`;
-    const figures = [count, total].flatMap((figure) => figure?.toLocaleString('en-US') ?? []).join(' of ');
-    stderr.write(stderr.isTTY ? `\x1b[K${figures} ${stage}\r` : `${figures} ${stage}\n`);
-  };
-  return { progress, end: () => stderr.isTTY && shown && stderr.write('\x1b[K') };
 }

@@ -1,23 +1,17 @@
 import { setTimeout } from 'node:timers/promises';
-import { STATES, type State } from '../../functions/lifecycle/index.ts';
-import type { Services } from '../../functions/shared/services.ts';
-import { inStates, openRecords } from '../../operator/records.ts';
+import { causesOf } from '../../functions/lifecycle/index.ts';
+import { locationName } from '../../functions/osb/location.ts';
 import { table } from '../layout.ts';
 import { json, print } from '../output.ts';
 import { stopSignal } from '../signals.ts';
 import { styled } from '../terminal.ts';
 import { counted, relative } from '../words.ts';
-import { type CommonOptions, named, withGuard } from './connection.ts';
-import { locationName, type Summary, stateCell, summaryOf } from './summary.ts';
+import { brokerTexts } from './broker-texts.ts';
+import { type CommonOptions, withGuard } from './connection.ts';
+import { type Filters, matching } from './filters.ts';
+import { type Summary, stateCell, summaryOf } from './summary.ts';
 
-export interface ListOptions extends CommonOptions {
-  state?: State[];
-  review?: boolean;
-  platform?: string;
-  organization?: string;
-  space?: string;
-  namespace?: string;
-  name?: string;
+export interface ListOptions extends CommonOptions, Filters {
   watch?: boolean;
   interval: number;
 }
@@ -26,48 +20,25 @@ const CLEAR_SCREEN = '\x1b[H\x1b[2J';
 
 export function list(options: ListOptions): Promise<void> {
   return withGuard(options, async ({ services }) => {
-    const summaries = await read(services, options);
-    // A platform that has left the config may still own records, so its name is a typo only if it owns none.
-    if (options.platform !== undefined && summaries.length === 0)
-      named('platform', options.platform, services.config.platforms);
-    if (options.watch) return Promise.race([stopSignal(), watch(services, options, summaries)]);
+    const revealFor = await brokerTexts(services);
+    const read = async (): Promise<Summary[]> => {
+      const summaries: Summary[] = [];
+      for (const record of await matching(services, options))
+        summaries.push(summaryOf(record, await revealFor(record, causesOf(record))));
+      return summaries;
+    };
+    const summaries = await read();
+    if (options.watch) return Promise.race([stopSignal(), watch(read, options, summaries)]);
     if (options.json) print([json(summaries)]);
     else if (summaries.length > 0) print(tableOf(summaries));
     else console.error('Nothing matches.');
   });
 }
 
-async function read(services: Services, options: ListOptions): Promise<Summary[]> {
-  const summaries: Summary[] = [];
-  const records = options.review
-    ? await openRecords(services, options.broker)
-    : inStates(services, options.state ?? STATES, options.broker);
-  for await (const record of records) {
-    const summary = summaryOf(record);
-    if (matches(summary, options)) summaries.push(summary);
-  }
-  const key = ({ broker, instanceId, bindingId = '' }: Summary): string => `${broker}\0${instanceId}\0${bindingId}`;
-  return summaries.sort((a, b) => (key(a) < key(b) ? -1 : 1));
-}
-
-function matches(summary: Summary, options: ListOptions): boolean {
-  const is = (wanted: string | undefined, ...values: (string | undefined)[]): boolean =>
-    wanted === undefined || values.some((value) => value?.toLowerCase() === wanted.toLowerCase());
-  return (
-    (!options.review || summary.review !== undefined) &&
-    (options.state?.includes(summary.state) ?? true) &&
-    summary.platform === (options.platform ?? summary.platform) &&
-    is(options.organization, summary.organization, summary.organizationName) &&
-    is(options.space, summary.space, summary.spaceName) &&
-    is(options.namespace, summary.namespace) &&
-    is(options.name, summary.name)
-  );
-}
-
 /** A terminal is redrawn each time. Anything else gets the list only when it has changed. */
-async function watch(services: Services, options: ListOptions, first: Summary[]): Promise<never> {
+async function watch(read: () => Promise<Summary[]>, options: ListOptions, first: Summary[]): Promise<never> {
   let printed: string | undefined;
-  for (let summaries = first; ; summaries = await read(services, options)) {
+  for (let summaries = first; ; summaries = await read()) {
     const lines = summaries.length > 0 ? tableOf(summaries) : ['Nothing matches.'];
     const current = json(summaries.map((summary) => ({ ...summary, next: summary.next?.step })));
     if (process.stdout.isTTY && !options.json) redraw(lines, options.interval);

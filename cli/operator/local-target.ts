@@ -2,6 +2,8 @@ import { appendFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { findBroker } from '../../functions/config/config.ts';
+import { dataFolder } from '../../local/data-folder.ts';
+import { countDuplicates } from '../../local/monitoring.ts';
 import { type RuntimeInfo, readRuntimeInfo } from '../../local/runtime-file.ts';
 import { DEFAULT_DATA } from '../arguments.ts';
 import { CommandError } from '../errors.ts';
@@ -24,6 +26,7 @@ export function localTarget(data: string | undefined): Target {
     flags: data === undefined ? [] : ['--data', data],
     whoAmI: async () => osUser(),
     appendAudit: async (lines) => appendFileSync(join(folder, AUDIT_FILE), `${lines.join('\n')}\n`, { mode: 0o600 }),
+    countDuplicates: async (_, since) => countDuplicates(dataFolder(folder), since),
     advise: ({ code }) =>
       code === 'ECONNREFUSED' || code === 'ECONNRESET' ? `The osb-guard serve on ${folder} has stopped.` : undefined,
   };

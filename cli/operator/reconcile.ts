@@ -1,4 +1,5 @@
 import type { Platform } from '../../functions/config/config.ts';
+import { locationName } from '../../functions/osb/location.ts';
 import { brokerNamed } from '../../functions/shared/services.ts';
 import type { Clock } from '../../functions/support/clock.ts';
 import { adoptUnknown } from '../../operator/reconcile/adopt.ts';
@@ -10,6 +11,7 @@ import { type Reconciled, reconcile } from '../../operator/reconcile/reconcile.t
 import { CommandError, EXIT } from '../errors.ts';
 import { table } from '../layout.ts';
 import { json, print, warn } from '../output.ts';
+import { showProgress } from '../progress.ts';
 import { oneLine } from '../terminal.ts';
 import { counted } from '../words.ts';
 import { operatorOf } from './connection.ts';
@@ -18,11 +20,9 @@ import {
   type InventoryOptions,
   platformOf,
   readFiles,
-  showProgress,
   skippedLines,
   withPatientGuard,
 } from './inventory.ts';
-import { locationName } from './summary.ts';
 
 type ReconcileOptions = InventoryOptions & { adopt?: boolean; rate: number };
 

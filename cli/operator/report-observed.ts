@@ -1,8 +1,7 @@
+import { locationName } from '../../functions/osb/location.ts';
 import type { ObservedReport } from '../../operator/report-observed.ts';
 import { type Cell, table } from '../layout.ts';
-import { oneLine, styled } from '../terminal.ts';
-import { counted, iso } from '../words.ts';
-import { locationName } from './summary.ts';
+import { counted, iso, minuteOf } from '../words.ts';
 
 /** Korifi repeats the PUT of every service key, so there may be thousands. What would be deleted is always shown whole. */
 const SHOWN_DUPLICATES = 20;
@@ -23,18 +22,14 @@ export function observedJson({ period, duplicateCount, duplicates, failedCreates
   };
 }
 
-export function observedDetails(
-  broker: string,
-  { duplicateCount, duplicates, failedCreatesLeft }: ObservedReport,
-): string[] {
+export function observedDetails({ period, duplicateCount, duplicates, failedCreatesLeft }: ObservedReport): string[] {
   const section = (title: string, headings: string[], rows: Cell[][]): string[] =>
-    rows.length === 0
-      ? []
-      : ['', `${styled('bold', oneLine(broker))}: ${title}`, ...table(headings, rows).map((line) => `  ${line}`)];
+    rows.length === 0 ? [] : [`  ${title}:`, ...table(headings, rows).map((line) => `    ${line}`)];
   const more = duplicates.length - SHOWN_DUPLICATES;
   return [
+    ...(period ? [`  Observed from ${minuteOf(period.from)} to ${minuteOf(period.until)}.`] : []),
     ...section(
-      `the guard would have deleted what ${counted(failedCreatesLeft.length, 'failed create')} may have left`,
+      `The guard would have deleted what ${counted(failedCreatesLeft.length, 'failed create')} may have left`,
       ['INSTANCE', 'BINDING', 'PLATFORM', 'NAME', 'SENT', 'CAUSE'],
       failedCreatesLeft.map(({ record, at, cause }) => {
         const { instanceId, bindingId, owner, location = {} } = record;
@@ -42,7 +37,7 @@ export function observedDetails(
       }),
     ),
     ...section(
-      `the guard would have kept ${counted(duplicateCount, 'duplicate')} from the broker`,
+      `The guard would have kept ${counted(duplicateCount, 'duplicate')} from the broker`,
       ['INSTANCE', 'BINDING', 'REQUEST', 'REPEATS', 'LAST'],
       duplicates
         .slice(0, SHOWN_DUPLICATES)
@@ -54,10 +49,6 @@ export function observedDetails(
           minuteOf(lastAt),
         ]),
     ),
-    ...(more > 0 ? [`  and ${counted(more, 'more row')}, which --json gives`] : []),
+    ...(more > 0 ? [`    and ${counted(more, 'more row')}, which --json gives`] : []),
   ];
-}
-
-export function minuteOf(at: number): string {
-  return iso(at).slice(0, 16).replace('T', ' ');
 }

@@ -1,8 +1,9 @@
 import type { ResourceRecord } from '../../functions/lifecycle/index.ts';
 import { stateOf } from '../../functions/lifecycle/index.ts';
+import { commandLine, flagsOf } from '../../functions/shared/command-line.ts';
+import { shellWord } from '../../functions/support/text.ts';
 import { find } from '../../operator/records.ts';
 import { CommandError } from '../errors.ts';
-import { shellWord } from '../words.ts';
 import type { Connection } from './connection.ts';
 
 const NAMED_MATCHES = 10;
@@ -28,13 +29,6 @@ export async function findOne(
   );
 }
 
-/** A command that names exactly this resource, ready to paste. */
 export function commandFor({ target }: Connection, name: string, record: ResourceRecord, ...more: string[]): string {
-  const id = record.bindingId ?? record.instanceId;
-  const flags = [...flagsOf(record), ...target.flags, ...more];
-  return ['osb-guard', name, ...(id.startsWith('-') ? [...flags, '--', id] : [id, ...flags])].map(shellWord).join(' ');
-}
-
-function flagsOf({ broker, instanceId, bindingId }: ResourceRecord): string[] {
-  return ['--broker', broker, ...(bindingId === undefined ? [] : ['--instance', instanceId])];
+  return commandLine(name, record, [...target.flags, ...more]);
 }

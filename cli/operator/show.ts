@@ -1,4 +1,5 @@
 import { STATES } from '../../functions/lifecycle/index.ts';
+import { nameOf } from '../../functions/shared/command-line.ts';
 import { type Cell, columns } from '../layout.ts';
 import { json, print } from '../output.ts';
 import { oneLine, styled } from '../terminal.ts';
@@ -8,7 +9,7 @@ import { type Detail, detailOf, type OperationView } from './detail.ts';
 import type { ExecutionView } from './executions.ts';
 import { pauseWords } from './pause-view.ts';
 import { findOne } from './resource-id.ts';
-import { nameOf, type Summary, stateCell } from './summary.ts';
+import { type Summary, stateCell } from './summary.ts';
 
 const LISTED_BINDINGS = 10;
 const LISTED_STATES = 10;

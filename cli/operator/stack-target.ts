@@ -10,7 +10,12 @@ const CONSOLES: Record<string, string> = {
   'aws-us-gov': 'console.amazonaws-us-gov.com',
 };
 
-export async function stackTarget(StackName: string): Promise<Target> {
+export interface StackTarget extends Target {
+  /** Every output of the stack, by its key. */
+  outputs: Record<string, string | undefined>;
+}
+
+export async function stackTarget(StackName: string): Promise<StackTarget> {
   const client = new CloudFormationClient(PATIENT);
   const [{ Stacks }, { TemplateBody }] = await Promise.all([
     client.send(new DescribeStacksCommand({ StackName })),
@@ -29,9 +34,14 @@ export async function stackTarget(StackName: string): Promise<Target> {
       stateMachineArns: { create: outputs.createArn, update: outputs.updateArn, delete: outputs.deleteArn },
       keyRing: { secret: outputs.keyRingArn },
     },
+    outputs: Object.fromEntries(
+      Stacks?.[0]?.Outputs?.map(({ OutputKey, OutputValue }) => [OutputKey, OutputValue]) ?? [],
+    ),
     flags: ['--stack', StackName],
     whoAmI,
     appendAudit: auditLog(outputs.auditLogGroupName),
+    countDuplicates: async (brokers, since) =>
+      (await import('./stack-metrics.ts')).sumsOf('DuplicatesAbsorbed', outputs.deployment, brokers, since),
     linkTo,
     advise,
   };

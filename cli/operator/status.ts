@@ -1,4 +1,5 @@
 import { OPEN_STATES, STATES, stateOf } from '../../functions/lifecycle/index.ts';
+import { nameOf } from '../../functions/shared/command-line.ts';
 import { type BrokerStatus, type Obstacle, statusOf } from '../../operator/status.ts';
 import { type Cell, columns, table } from '../layout.ts';
 import { json, print } from '../output.ts';
@@ -7,7 +8,7 @@ import { oneLine, styled } from '../terminal.ts';
 import { counted, iso, relative } from '../words.ts';
 import { type CommonOptions, withGuard } from './connection.ts';
 import { pauseView, pauseWords } from './pause-view.ts';
-import { nameOf, summaryOf } from './summary.ts';
+import { summaryOf } from './summary.ts';
 
 const OBSTACLES: Record<Obstacle, string> = {
   operations: 'unfinished operation',

@@ -1,16 +1,14 @@
 import {
-  type Cause,
+  causesOf,
   deadlineOf,
   describeCause,
   describeReview,
-  hasSucceeded,
   leakOf,
-  outcomeOf,
-  pollCauseOf,
   type QueueStep,
   queueStepOf,
   type ResourceId,
   type ResourceRecord,
+  type Reveal,
   type Review,
   reviewOf,
   running,
@@ -32,7 +30,7 @@ export interface Summary extends ResourceId, Location {
   planId?: string;
   /** When its operation or other work began, or else when it last changed. */
   since?: string;
-  /** Why it is not simply ready or deleted, in the guard's own words. */
+  /** Why it is not simply ready or deleted. */
   cause?: string;
   review?: { reason: Review['reason']; since: string; description: string };
   next?: { step: Step['is']; dueAt: string; givesUpAt?: string };
@@ -49,10 +47,11 @@ const STYLES: Partial<Record<State, Style>> = {
   rejected: 'dim',
 };
 
-export function summaryOf(record: ResourceRecord): Summary {
+/** With `reveal`, the cause has the broker's own words too. */
+export function summaryOf(record: ResourceRecord, reveal?: Reveal): Summary {
   const { broker, instanceId, bindingId, owner, serviceId, planId, location, work } = record;
   const leak = leakOf(record);
-  const cause = causeOf(record);
+  const causes = causesOf(record).map((cause) => describeCause(cause, reveal));
   const wait = queueStepOf(record);
   const review = reviewOf(record, { now: Date.now() });
   return {
@@ -65,7 +64,7 @@ export function summaryOf(record: ResourceRecord): Summary {
     planId,
     ...location,
     since: iso(running(record)?.startedAt ?? leak?.at ?? work?.since ?? record.timeline.at(-1)?.at),
-    cause: cause && describeCause(cause),
+    cause: causes.join(' ') || undefined,
     review: review && { reason: review.reason, since: iso(review.at), description: describeReview(review) },
     next: work && { step: work.step.is, dueAt: iso(stepDueAt(record)), givesUpAt: iso(deadlineOf(record)) },
     waiting: wait && { for: wait.waitsFor, since: iso(wait.since) },
@@ -74,24 +73,4 @@ export function summaryOf(record: ResourceRecord): Summary {
 
 export function stateCell(state: State): Cell {
   return { text: state, style: STYLES[state] };
-}
-
-export function nameOf({ instanceId, bindingId }: ResourceId): string {
-  return bindingId === undefined ? `instance ${instanceId}` : `binding ${bindingId} of instance ${instanceId}`;
-}
-
-/** Such as "acme/dev/orders-db". Guids are left to `show`. */
-export function locationName({ organizationName, spaceName, namespace, name }: Location): string {
-  return [organizationName, spaceName, namespace, name].filter(Boolean).join('/');
-}
-
-function causeOf(record: ResourceRecord): Cause | undefined {
-  const { operation, work } = record;
-  const leak = leakOf(record);
-  if (leak && !running(record)) return leak;
-  const current = work?.cause ?? pollCauseOf(record);
-  if (current) return current;
-  if (!operation || hasSucceeded(operation)) return undefined;
-  const reason = outcomeOf(operation)?.reason;
-  return operation.lastCause ?? operation.firstCause ?? (reason && { reason });
 }

@@ -10,6 +10,8 @@ export interface Target {
   withLogin?(broker: Broker): Promise<Broker>;
   whoAmI(): Promise<string>;
   appendAudit(lines: string[]): Promise<void>;
+  /** By broker. A repeat costs no write, so only the metrics know of it. */
+  countDuplicates(brokers: string[], since: number): Promise<Map<string, number>>;
   /** Absent where there is no console. */
   linkTo?(executionArn: string): string;
   /** What to do about an error of the way there, if anything is known. */

@@ -13,7 +13,7 @@ export function reportCall(
   const status = exchange.kind === 'answered' ? exchange.status : undefined;
   const problem = exchange.kind === 'answered' ? undefined : exchange.problem;
   const detail = problem && describeProblem(problem);
-  const metrics: Metrics = { ...more, BrokerLatency: durationMs };
+  const metrics: Metrics = { ...more, BrokerLatency: durationMs, BrokerUnreachable: 0 };
   if (status === 401 || (problem && areaOf(problem) === 'login')) metrics.LoginRefused = 1;
   else if (status === undefined || (status >= 502 && status <= 504)) metrics.BrokerUnreachable = 1;
   telemetry.log('brokerCall', { ...fields, status, detail, durationMs });

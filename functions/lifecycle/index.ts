@@ -10,7 +10,8 @@ export type * from './record/operation.ts';
 export * from './record/work.ts';
 export type * from './record/context.ts';
 export type { Observed, Pending } from './record/observed.ts';
-export type { Cause, Reason, Sealed } from './record/cause.ts';
+export { type Cause, type Reason, type Sealed, shortened } from './record/cause.ts';
+export type * from './record/history.ts';
 export type { TimelineEntry } from './record/timeline.ts';
 export * from './record/queries.ts';
 export { deadlineOf, isSettling, nextReadAt, overdueAt, pollingUntil, stepDueAt, wakeAt } from './record/timing.ts';
@@ -57,7 +58,7 @@ export { resolve } from './interventions/resolve.ts';
 export { changeOwner, type Import, importInstance } from './interventions/import.ts';
 
 // 8. All of it in words, for platforms and operators.
-export { describeCause, describeFailure, describeReply, type Reveal, textsOf } from './words/causes.ts';
+export { causesOf, describeCause, describeFailure, describeReply, type Reveal, textsOf } from './words/causes.ts';
 export { describeProgress, describeReview, describeStep } from './words/progress.ts';
 
 // 9. Under `mode: observe` the api only relays. These say who answers and who may ask, and note what it sees.

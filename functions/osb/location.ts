@@ -11,6 +11,11 @@ export interface Location {
   name?: string;
 }
 
+/** Such as "acme/dev/orders-db". */
+export function locationName({ organizationName, spaceName, namespace, name }: Location): string {
+  return [organizationName, spaceName, namespace, name].filter(Boolean).join('/');
+}
+
 /** What a request says of where its resource lives, laid over what was known. */
 export function locationOf(body: JsonObject, known: Location | undefined): Location | undefined {
   const context = objectOf(body.context);

@@ -29,7 +29,7 @@ export interface Settings {
 }
 
 /** Left alone, the SDK waits for ever, and builds its chain of middleware anew for each call. */
-const SDK = { requestHandler: { requestTimeout: 4000, throwOnRequestTimeout: true }, cacheMiddleware: true };
+export const SDK = { requestHandler: { requestTimeout: 4000, throwOnRequestTimeout: true }, cacheMiddleware: true };
 
 export function connect(settings: Settings): Services {
   const { config, tableName, tableIdentity, stateMachineArns, keyRing, telemetry, aws } = settings;

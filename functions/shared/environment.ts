@@ -19,7 +19,7 @@ export function lambdaSettings(): Settings {
   };
 }
 
-function variable(name: string): string {
+export function variable(name: string): string {
   const value = process.env[name];
   if (!value) throw new Error(`The environment variable ${name} is not set.`);
   return value;

@@ -1,5 +1,5 @@
 import type { JOIN_QUEUE, Next, Task } from '../../state-machines/steps.ts';
-import type { Execution } from '../lifecycle/index.ts';
+import { type Execution, findOperation, type OperationKind, type ResourceRecord } from '../lifecycle/index.ts';
 import type { ResourceId } from '../osb/terms.ts';
 
 /** What a task tells its state machine. */
@@ -11,11 +11,29 @@ export interface NextState {
   cause?: string;
 }
 
+/** What an execution is for. It is there for whoever reads the execution's history, as is `TaskReport`. */
+export interface Asked {
+  operation: OperationKind | 'cleanUp';
+  platform: string;
+  planId?: string;
+  requestIdentity?: string;
+}
+
+/** What one task did, and what comes of it. A broker's text stays out. */
+export interface TaskReport {
+  attempt?: number;
+  /** Such as `PUT provision`. */
+  call?: string;
+  verdict?: string;
+  status?: number;
+  summary: string;
+}
+
 /**
  * What an execution carries from state to state: ids, never bodies. A running one outlives a deployment, so `broker` is
  * the stored name, which a rename leaves alone.
  */
-export interface Run extends ResourceId, Partial<NextState> {
+export interface Run extends ResourceId, Partial<Asked>, Partial<TaskReport>, Partial<NextState> {
   format: 1;
   execution: string;
   operationId?: string;
@@ -40,6 +58,14 @@ export interface Executions {
   wake(token: string): Promise<boolean>;
 }
 
-export function firstRun({ broker, instanceId, bindingId }: ResourceId, { name, operationId }: Execution): Run {
-  return { format: 1, broker, instanceId, bindingId, execution: name, operationId, tasks: 0 };
+export function firstRun(record: ResourceRecord, { name, operationId }: Execution): Run {
+  const { broker, instanceId, bindingId, owner: platform } = record;
+  const own = findOperation(record, operationId);
+  const asked: Asked = {
+    operation: own?.kind ?? 'cleanUp',
+    platform,
+    planId: own?.newPlanId ?? own?.planId ?? record.planId,
+    requestIdentity: own?.requestIdentity,
+  };
+  return { format: 1, broker, instanceId, bindingId, ...asked, execution: name, operationId, tasks: 0 };
 }

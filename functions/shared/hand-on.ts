@@ -73,12 +73,12 @@ async function wake(services: Services, broker: string, ticket: Ticket): Promise
   try {
     const read = await services.store.read(resource);
     const { record } = read;
-    // An execution whose work has ended or been taken over is woken too, so that it ends.
-    const woken = await services.executions.wake(ticket.token);
     if (!waitsWith(record, ticket)) {
       await services.capacity.dropTicket(broker, ticket);
       await release(services, broker, { key: ticket.key, record });
-    } else if (!woken || record?.execution?.name !== ticket.execution) {
+      // Its work has ended or been taken over. It is woken last, so that it finds the place free and passes it on.
+      await services.executions.wake(ticket.token);
+    } else if (!(await services.executions.wake(ticket.token)) || record?.execution?.name !== ticket.execution) {
       const restart = (current: ResourceRecord | undefined): ResourceRecord | undefined =>
         current && current === record ? restartWaiter(current, services.clock.now()) : current;
       const after = await updateRecord(services, resource, restart, read);

@@ -3,6 +3,7 @@ import { CapacityTable } from '../capacity/capacity-table.ts';
 import { type CatalogFetches, Catalogs, type KnownCatalogs } from '../catalog/catalogs.ts';
 import { type Broker, type Config, findBroker, policyFor, type SecretRef } from '../config/config.ts';
 import type { Secrets } from '../config/secrets.ts';
+import { HistoryTable } from '../history/history-table.ts';
 import { type Context, governingPlan, type ResourceRecord } from '../lifecycle/index.ts';
 import { CatalogCopies } from '../store/catalog-copy.ts';
 import type { ItemTable } from '../store/item-table.ts';
@@ -47,6 +48,7 @@ export interface Services extends World {
   vault: Vault;
   catalogs: Catalogs;
   capacity: CapacityTable;
+  history: HistoryTable;
 }
 
 class UnknownBrokerError extends Error {
@@ -88,6 +90,7 @@ export function assemble(
     vault,
     catalogs,
     capacity: new CapacityTable(store.table, clock),
+    history: new HistoryTable(store.table, names),
   };
 }
 

@@ -1,7 +1,17 @@
-import { isEvidenceOnly, leakOf, outcomeOf, type ResourceRecord, stateOf } from '../lifecycle/index.ts';
+import { entriesFor, stillUnfiled } from '../history/entries.ts';
+import {
+  type HistoryEntry,
+  isEvidenceOnly,
+  leakOf,
+  type Outcome,
+  outcomeOf,
+  type ResourceRecord,
+  stateOf,
+} from '../lifecycle/index.ts';
 import type { ResourceId } from '../osb/terms.ts';
 import type { Snapshot } from '../store/store.ts';
 import type { Clock } from '../support/clock.ts';
+import type { Metrics } from '../telemetry/telemetry.ts';
 import { fieldsOf } from './log-fields.ts';
 import type { Services } from './services.ts';
 import { startExecution } from './start-execution.ts';
@@ -23,6 +33,14 @@ export class ContentionError extends Error {
 
 export const MAX_ROUNDS = 50;
 const MAX_PAUSE_MS = 500;
+const MAX_UNFILED = 40;
+
+/** `OperationsFailed` is given for every operation, so that its average is the share that fail. */
+const OUTCOME_METRICS: Record<Outcome['state'], Metrics> = {
+  succeeded: { OperationsSucceeded: 1, OperationsFailed: 0 },
+  rejected: { OperationsRejected: 1, OperationsFailed: 0 },
+  failed: { OperationsFailed: 1 },
+};
 
 /**
  * The one way to change a record: a consistent read, a decision and a conditional write, repeated until no other writer
@@ -63,17 +81,33 @@ export async function updateRecord(
 }
 
 export function snapshotOf(record: ResourceRecord): Snapshot {
-  return { record, version: record.version };
+  return { record, version: record.version, unfiled: record.unfiled };
 }
 
 /** Gives nothing on a conflict. */
 async function write(services: Services, read: Snapshot, next: ResourceRecord): Promise<ResourceRecord | undefined> {
   const { clock } = services;
   const startedAt = clock.now();
-  const stored = await services.store.write(read, next);
-  if (stored) logStateChange(services, read.record, stored);
-  else await backAway(clock, startedAt);
+  const added = entriesFor(read.record, next, startedAt);
+  const unfiled = await withinLimit(services, next.broker, stillUnfiled(read.unfiled ?? [], added, next));
+  const stored = await services.store.write(read, { ...next, unfiled });
+  if (stored) {
+    logStateChange(services, read.record, stored);
+    for (const entry of added)
+      if (entry.is === 'ended') services.telemetry.measure(OUTCOME_METRICS[entry.outcome], stored.broker);
+  } else await backAway(clock, startedAt);
   return stored;
+}
+
+/** While the sweeper is down, a busy record would outgrow its item. Then its writer files the oldest entries. */
+async function withinLimit(
+  { history }: Services,
+  broker: string,
+  unfiled: HistoryEntry[],
+): Promise<HistoryEntry[] | undefined> {
+  const excess = unfiled.slice(0, -MAX_UNFILED).filter(({ is }) => is !== 'review');
+  for (const entry of excess) await history.file(broker, entry);
+  return unfiled.length > 0 ? unfiled.filter((entry) => !excess.includes(entry)) : undefined;
 }
 
 /** After a conflict. Without a random pause, a writer that is as slow as a busy poller can lose to it in every round. */

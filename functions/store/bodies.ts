@@ -7,6 +7,7 @@ import { BODY_PREFIX, chunkKey, dueShard } from './keys.ts';
 
 const CHUNK_BYTES = 300 * 1024;
 const FIRST_CHECK_MS = 3_600_000;
+const STILL_READ_MS = 120_000;
 const NEXT_CHECK_MS = 7 * 24 * 3_600_000;
 
 class MissingBodyError extends Error {
@@ -43,6 +44,14 @@ export async function dropBodies(table: ItemTable, owner: Key, before: Sealed[],
     'body' in sealed && !kept.includes(sealed.body) ? chunkKeys(owner, sealed.body, sealed.chunks) : [],
   );
   await Promise.allSettled(dropped.map((key) => table.delete(key)));
+}
+
+/** Has the sweeper remove a body soon. A request that has just read its owner may still be about to open it. */
+export async function dropBodySoon(table: ItemTable, owner: Key, sealed: Sealed, now: number): Promise<void> {
+  for (const key of 'body' in sealed ? chunkKeys(owner, sealed.body, sealed.chunks) : []) {
+    const [chunk] = await table.get([key]);
+    if (chunk) await table.put({ ...chunk, overdueAt: now + STILL_READ_MS });
+  }
 }
 
 /** The `bodies` attribute of an owner, by which a chunk is known to be in use. */

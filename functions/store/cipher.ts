@@ -1,4 +1,4 @@
-import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto';
+import { createCipheriv, createDecipheriv, createHmac, type KeyObject, randomBytes } from 'node:crypto';
 import type { Sealed } from '../lifecycle/index.ts';
 import { readBody } from './bodies.ts';
 import type { ItemTable, Key } from './item-table.ts';
@@ -27,10 +27,8 @@ export async function ciphertextOf(table: ItemTable, owner: Key, sealed: Sealed)
   return 'data' in sealed ? Buffer.from(sealed.data, 'base64') : readBody(table, owner, sealed.body, sealed.chunks);
 }
 
-/** `format.mac.key`. Keyed, because a plain hash would let a reader of the table guess parameters. */
-export function fingerprint(key: RingKey, owner: Key, request: string): string {
-  const mac = createHmac('sha256', key.fingerprinting).update(binding(owner)).update(request).digest('base64url');
-  return `1.${mac}.${key.name}`;
+export function mac(key: KeyObject, owner: Key, text: string): string {
+  return createHmac('sha256', key).update(binding(owner)).update(text).digest('base64url');
 }
 
 function binding({ pk, sk }: Key): Buffer {

@@ -5,6 +5,7 @@ import type {
   Evidence,
   Execution,
   FailureHints,
+  HistoryEntry,
   Leak,
   Leftover,
   Observed,
@@ -42,6 +43,7 @@ export interface StoredRecord extends ResourceId {
   unheardUntil?: number;
   review?: Review;
   observed?: Observed;
+  unfiled?: HistoryEntry[];
 
   // `status`. What is `unwanted` is stored as ready with a leftover, which the first release lists as leaked.
   standing: Exclude<Status['is'], 'unwanted'>;
@@ -88,6 +90,7 @@ export interface StoredOperation {
   kind: OperationKind;
   startedAt: number;
   userId?: string;
+  userName?: string;
   requestIdentity?: string;
   fingerprint?: string;
   acceptsIncomplete: boolean;

@@ -1,8 +1,9 @@
 import type { Clock } from '../support/clock.ts';
 import { errorName } from '../support/text.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
-import { ciphertextOf, decrypt, fingerprint } from './cipher.ts';
+import { ciphertextOf, decrypt } from './cipher.ts';
 import { expectFormat } from './expect-format.ts';
+import { fingerprint } from './fingerprint.ts';
 import { everyItem, type ItemTable } from './item-table.ts';
 import type { RingKey } from './key-ring.ts';
 import { checkValueKey } from './keys.ts';
@@ -60,7 +61,10 @@ export class KeyChecks {
     const { sealedWith } = await this.facts.current();
     const finding = sealedWith.includes(key.name) ? await this.tryOnStoredBodies(key) : 'unused';
     if (finding === 'differs' || (finding === 'unused' && !sealing)) return finding;
-    const first = await this.table.put({ ...place, format: 1, checkValue: value }, { version: 0 });
+    const first = await this.table.put(
+      { ...place, format: 1, checkValue: value, since: this.clock.now() },
+      { version: 0 },
+    );
     return first ? 'matches' : this.check(key, sealing);
   }
 

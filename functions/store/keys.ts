@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
-import type { ResourceId } from '../lifecycle/index.ts';
+import type { HistoryEntry, ResourceId } from '../lifecycle/index.ts';
 import type { Key } from './item-table.ts';
 
 export const BINDING_PREFIX = 'binding/';
 export const BODY_PREFIX = 'body/';
+export const HISTORY_PREFIX = 'history/';
 export const DUE_SHARDS = 8;
 
 const INSTANCE = 'instance';
@@ -31,6 +32,7 @@ export function instanceOf({ broker, instanceId }: ResourceId): ResourceId {
 /** No broker's name holds a `#`. Without a slash, every release takes these items for no record. */
 export const FACTS_KEY: Key = { pk: '#table', sk: 'facts' };
 export const checkValueKey = (keyName: string): Key => ({ pk: FACTS_KEY.pk, sk: `key/${keyName}` });
+export const retiredKey = (keyName: string): Key => ({ pk: FACTS_KEY.pk, sk: `retired/${keyName}` });
 
 export const pauseKey = (broker: string): Key => ({ pk: broker, sk: 'pause' });
 export const catalogKey = (broker: string): Key => ({ pk: broker, sk: 'catalog' });
@@ -38,6 +40,11 @@ export const chunkKey = (owner: Key, body: string, index: number): Key => ({
   pk: owner.pk,
   sk: `${BODY_PREFIX}${body}/${index}`,
 });
+
+export function historyKey(broker: string, entry: HistoryEntry): Key {
+  const { pk, sk } = resourceKey({ ...entry, broker });
+  return { pk, sk: `${HISTORY_PREFIX}${entry.at}/${entry.is === 'ended' ? entry.operationId : entry.is}/${sk}` };
+}
 
 export function dueShard({ pk, sk }: Key): number {
   return createHash('sha256').update(pk).update(sk).digest().readUInt8(0) % DUE_SHARDS;

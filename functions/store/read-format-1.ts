@@ -119,7 +119,7 @@ function workOf(stored: StoredWork): Work {
 }
 
 function queueOf(stored: StoredWork): Step | undefined {
-  if (stored.queued?.turn !== stored.turn) return undefined;
+  if (!stored.queued || stored.queued.turn !== stored.turn) return undefined;
   const { turn, ...wait } = stored.queued;
   return { ...wait, is: 'queue', ahead: stepOf(stored) as PlacedStep };
 }

@@ -10,8 +10,10 @@ import { toStored } from './write-format-1.ts';
 /** The record as one JSON attribute, beside the attributes that conditions, indexes and expiry need. */
 export function toItem(record: ResourceRecord, storedAs = record.broker): Item {
   const key = resourceKey(record);
-  const overdue = overdueAt(record);
-  const removable = removableAt(record);
+  // The sweeper comes for unfiled entries as it does for overdue work, and the record stays until it has.
+  const times = [overdueAt(record) ?? [], record.unfiled?.map(({ at }) => at) ?? []].flat();
+  const overdue = times.length > 0 ? Math.min(...times) : undefined;
+  const removable = record.unfiled ? undefined : removableAt(record);
   return {
     ...key,
     version: record.version,

@@ -1,6 +1,7 @@
 import {
   afterExpiry,
   bodiesOf,
+  type HistoryEntry,
   isEvidenceOnly,
   type OpenState,
   type Records,
@@ -11,7 +12,7 @@ import { batchesOf } from '../support/batches.ts';
 import type { Clock } from '../support/clock.ts';
 import { dropBodies } from './bodies.ts';
 import { everyItem, type Item, type ItemTable, type Key, type Page } from './item-table.ts';
-import { BINDING_PREFIX, instanceOf, pauseKey, resourceKey, resourceOfKey } from './keys.ts';
+import { BINDING_PREFIX, historyKey, instanceOf, pauseKey, resourceKey, resourceOfKey } from './keys.ts';
 import { otherNames } from './name-history.ts';
 import { type Pause, pauseIn, pauseItem } from './pause-item.ts';
 import { fromItem, toItem } from './record-item.ts';
@@ -21,6 +22,8 @@ import type { TableFacts } from './table-facts.ts';
 /** One consistent read. An expired record counts as none, but a write must still name its version. */
 export interface Snapshot extends Records {
   version: number;
+  /** These outlast the record's expiry. */
+  unfiled?: HistoryEntry[];
   /** Only if asked for. */
   paused?: boolean;
 }
@@ -54,8 +57,7 @@ export class Store {
     const items = (await Promise.all(batches.map((batch) => this.table.get(batch)))).flat();
     const namesakes = items.slice(ids.length, keys.length).flatMap((item) => this.live(item) ?? []);
     return {
-      record: this.live(items[0]),
-      version: Number(items[0]?.version ?? 0),
+      ...this.snapshotOf(items[0]),
       instance: resource.bindingId === undefined ? undefined : this.live(items[1]),
       namesakes: others.length > 0 ? namesakes : undefined,
       // A pause of any format holds.
@@ -66,7 +68,7 @@ export class Store {
   /** In one call, so at most 100 and none twice. A binding comes without its instance, and none with namesakes. */
   async readMany(resources: ResourceId[]): Promise<Snapshot[]> {
     const items = await this.table.get(resources.map(resourceKey));
-    return items.map((item) => ({ record: this.live(item), version: Number(item?.version ?? 0) }));
+    return items.map((item) => this.snapshotOf(item));
   }
 
   /** Writes the record unless another writer came since the read. Gives what was stored, or nothing on a conflict. */
@@ -87,6 +89,20 @@ export class Store {
     if (!stored) return undefined;
     if (read.record) await dropBodies(this.table, key, bodiesOf(read.record), bodiesOf(next));
     return next;
+  }
+
+  /**
+   * Takes entries that are in the history off their record. The version stays, so that this gets in no writer's way. One
+   * that read the record earlier writes them back, and they are filed again to no effect.
+   */
+  async dropFiled(resource: ResourceId, filed: HistoryEntry[]): Promise<void> {
+    const [item] = await this.table.get([resourceKey(resource)]);
+    if (!item) return;
+    const record = fromItem(item);
+    const keys = new Set(filed.map((entry) => historyKey(record.broker, entry).sk));
+    const left = record.unfiled?.filter((entry) => !keys.has(historyKey(record.broker, entry).sk)) ?? [];
+    const next = { ...record, unfiled: left.length > 0 ? left : undefined };
+    await this.table.put(toItem(next, this.names.stored(record.broker)), { version: record.version });
   }
 
   async bindings(instance: ResourceId, page: { limit?: number; cursor?: string }): Promise<Page<ResourceRecord>> {
@@ -139,7 +155,17 @@ export class Store {
 
   /** DynamoDB serves expired items for days. */
   private live(item: Item | undefined): ResourceRecord | undefined {
-    const record = item && fromItem(item);
-    return record && afterExpiry(record, this.clock.now());
+    return this.snapshotOf(item).record;
+  }
+
+  private snapshotOf(item: Item | undefined): Snapshot {
+    const stored = item && fromItem(item);
+    const record = stored && afterExpiry(stored, this.clock.now());
+    const { unfiled } = stored ?? {};
+    return {
+      record: record && record !== stored ? { ...record, unfiled } : record,
+      version: Number(item?.version ?? 0),
+      unfiled,
+    };
   }
 }

@@ -18,6 +18,8 @@ export interface Facts {
   names: PastName[];
   /** The keys under which the survey found something sealed. */
   sealedWith: string[];
+  /** When a version that keeps a history first used the table. */
+  historySince?: number;
   /** One scan of each table, for what was stored before this item or by a release that does not keep it. */
   survey?: { of?: string; cursor?: string; done: boolean };
 }
@@ -53,7 +55,7 @@ export class TableFacts {
     for (;;) {
       const changed = await this.step(facts, identity);
       if (!changed) break;
-      const next = { ...changed, version: facts.version + 1 };
+      const next = { historySince: this.clock.now(), ...changed, version: facts.version + 1 };
       const item = { ...FACTS_KEY, version: next.version, facts: JSON.stringify(next) };
       facts = (await this.table.put(item, { version: facts.version })) ? next : await this.read();
     }
@@ -68,7 +70,7 @@ export class TableFacts {
     return facts.names;
   }
 
-  private async read(): Promise<Facts> {
+  async read(): Promise<Facts> {
     const [item] = await this.table.get([FACTS_KEY]);
     const facts = item ? (JSON.parse(String(item.facts)) as Facts) : NO_FACTS;
     expectFormat("The table's facts", facts.format);

@@ -1,17 +1,23 @@
+import { createSecretKey, type KeyObject } from 'node:crypto';
 import type { Reveal, Sealed } from '../lifecycle/index.ts';
 import type { Clock } from '../support/clock.ts';
 import { writeBody } from './bodies.ts';
-import { ciphertextOf, decrypt, encrypt, fingerprint } from './cipher.ts';
+import { ciphertextOf, decrypt, encrypt, mac } from './cipher.ts';
 import { expectFormat } from './expect-format.ts';
+import { fingerprint, parseFingerprint, underNewKey } from './fingerprint.ts';
 import type { ItemTable, Key } from './item-table.ts';
 import type { KeyChecks } from './key-checks.ts';
 import type { KeyRing, RingKey } from './key-ring.ts';
+import { retiredKey } from './keys.ts';
 import type { StoredNames } from './stored-names.ts';
 
 const INLINE_BYTES = 8 * 1024;
 
 /** Seals and opens bodies, and fingerprints requests, with keys that match the table. */
 export class Vault {
+  /** The retired keys that are known to be in the table. */
+  private readonly kept = new Set<string>();
+
   constructor(
     private readonly table: ItemTable,
     private readonly names: StoredNames,
@@ -69,16 +75,37 @@ export class Vault {
     return fingerprint(await this.sealingKey(), this.names.storedKey(owner), request);
   }
 
-  /** Compares under the key that the stored fingerprint names. */
+  /** Compares under the keys that the stored fingerprint names. */
   async matches(owner: Key, request: string, stored: string | undefined): Promise<boolean> {
     if (stored === undefined) return false;
-    const [format, , ...name] = stored.split('.');
-    expectFormat('A fingerprint', format);
-    const key = await this.ring.key(name.join('.'));
-    if (fingerprint(key, this.names.storedKey(owner), request) === stored) return true;
+    const parsed = parseFingerprint(stored);
+    const key = await this.ring.key(parsed.key);
+    const keys = [...(await Promise.all(parsed.earlier.map((name) => this.retired(name)))), key.fingerprinting];
+    if (keys.reduce((text, each) => mac(each, this.names.storedKey(owner), text), request) === parsed.mac) return true;
     // Under the wrong key a repeat would pass for another request, and get 409.
     await this.verified(key);
     return false;
+  }
+
+  /** Moves a fingerprint to the current key. The table keeps what it needs of the old one, sealed. That opens no body. */
+  async refingerprint(owner: Key, stored: string): Promise<string> {
+    const parsed = parseFingerprint(stored);
+    const place = retiredKey(parsed.key);
+    if (!this.kept.has(parsed.key) && !(await this.table.get([place]))[0]) {
+      const { fingerprinting } = await this.verified(await this.ring.key(parsed.key));
+      const retired = JSON.stringify({ format: 1, sealed: await this.seal(place, fingerprinting.export()) });
+      await this.table.put({ ...place, version: 1, retired }, { version: 0 });
+    }
+    this.kept.add(parsed.key);
+    return underNewKey(await this.sealingKey(), this.names.storedKey(owner), parsed);
+  }
+
+  private async retired(name: string): Promise<KeyObject> {
+    const [item] = await this.table.get([retiredKey(name)]);
+    if (!item) return (await this.ring.key(name)).fingerprinting;
+    const { format, sealed } = JSON.parse(String(item.retired)) as { format: unknown; sealed: Sealed };
+    expectFormat('A retired key', format);
+    return createSecretKey(await this.open(item, sealed));
   }
 
   private async verified(key: RingKey, use?: { sealing: boolean }): Promise<RingKey> {

@@ -1,9 +1,16 @@
-import { connect } from '../shared/connect.ts';
-import { lambdaSettings } from '../shared/environment.ts';
-import { census, sweep } from './sweep.ts';
+import { SNSClient } from '@aws-sdk/client-sns';
+import { connect, SDK } from '../shared/connect.ts';
+import { lambdaSettings, variable } from '../shared/environment.ts';
+import { census } from './gauges.ts';
+import { snsTopic } from './sns-topic.ts';
+import { sweep } from './sweep.ts';
 
 const services = connect(lambdaSettings());
+const options = {
+  topic: snsTopic(new SNSClient(SDK), variable('OSB_GUARD_TOPIC'), ['--stack', variable('OSB_GUARD_STACK')]),
+  zerosForEachBroker: process.env.OSB_GUARD_ALARMS_PER_BROKER === 'true',
+};
 
 export async function handler(event?: { census?: boolean }): Promise<void> {
-  await (event?.census ? census(services) : sweep(services));
+  await (event?.census ? census(services) : sweep(services, options));
 }

@@ -38,10 +38,3 @@ async function sweepBroker(services: Services, broker: string, read: ReadPlaces)
   }
   await handOn(services, broker, { known });
 }
-
-/** Reads the whole queue, so it is part of the census. */
-export async function measureQueue({ capacity, clock, telemetry }: Services, broker: string): Promise<void> {
-  let [count, oldest] = [0, clock.now()];
-  for await (const { since } of capacity.tickets(broker)) [count, oldest] = [count + 1, Math.min(oldest, since)];
-  telemetry.measure({ Queued: count, LongestWait: Math.round((clock.now() - oldest) / 1000) }, broker);
-}

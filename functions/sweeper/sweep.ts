@@ -1,4 +1,4 @@
-import { type OpenState, overdueAt, type ResourceId, replaceExecution } from '../lifecycle/index.ts';
+import { overdueAt, replaceExecution } from '../lifecycle/index.ts';
 import { fieldsOf } from '../shared/log-fields.ts';
 import { brokerNamed, type Services } from '../shared/services.ts';
 import { type Choice, decideAndStore } from '../shared/update-record.ts';
@@ -7,60 +7,57 @@ import type { Key } from '../store/item-table.ts';
 import { DUE_SHARDS, resourceOfKey } from '../store/keys.ts';
 import type { Snapshot } from '../store/store.ts';
 import { reportError } from '../telemetry/report-error.ts';
-import { measureQueue, sweepPlaces } from './sweep-places.ts';
+import { fileHistory, type Unfiled } from './file-history.ts';
+import { type Counts, countByBroker, type GaugeOptions, increment, measureGauges } from './gauges.ts';
+import type { Topic } from './messages.ts';
+import { sweepPlaces } from './sweep-places.ts';
 
 /** An execution that is still running is only slow, until it has done nothing for this long. */
 const PATIENCE_MS = 120_000;
 /** A restart takes four calls in a row. All shards together stay within the SDK's 50 connections. */
 const AT_ONCE_PER_SHARD = 5;
 
-type Counts = Map<string, number>;
+/** Leaves time for the last batch within the function's 55 s. */
+const FILE_FOR_MS = 40_000;
 
-/** Restarts all work that nobody is doing, and reports what needs an operator. Gives how much was overdue. */
-export async function sweep(services: Services): Promise<{ overdue: number }> {
-  const { telemetry, clock, config } = services;
+export interface SweepOptions extends GaugeOptions {
+  topic?: Topic;
+}
+
+/** What the shards have met. */
+interface Found {
+  overdue: Counts;
+  unfiled: Unfiled[];
+}
+
+/** Restarts all work that nobody is doing, files the history, and reports what needs an operator. */
+export async function sweep(services: Services, options: SweepOptions = {}): Promise<{ overdue: number }> {
+  const { telemetry, clock } = services;
   const startedAt = clock.now();
   // So that a restored table is paused within a minute, even if no request comes.
   await services.facts.current();
-  const overdue: Counts = new Map();
+  const found: Found = { overdue: new Map(), unfiled: [] };
   const shards = await Promise.allSettled([
-    ...Array.from({ length: DUE_SHARDS }, (_, shard) => sweepShard(services, shard, overdue)),
+    ...Array.from({ length: DUE_SHARDS }, (_, shard) => sweepShard(services, shard, found)),
     sweepPlaces(services),
   ]);
-  const [leaked, held] = await Promise.all([countByBroker(services, ['leaked']), countByBroker(services, ['held'])]);
+  const [Leaked, Held] = await Promise.all([countByBroker(services, ['leaked']), countByBroker(services, ['held'])]);
+  measureGauges(services, { Leaked, Held, Overdue: found.overdue }, options);
+  await fileHistory(services, found.unfiled, options.topic, startedAt + FILE_FOR_MS);
 
-  // A broker that has left the config may still have records.
-  for (const broker of new Set([
-    ...config.brokers.map(({ name }) => name),
-    ...overdue.keys(),
-    ...leaked.keys(),
-    ...held.keys(),
-  ])) {
-    telemetry.measure(
-      { Leaked: leaked.get(broker) ?? 0, Held: held.get(broker) ?? 0, Overdue: overdue.get(broker) ?? 0 },
-      broker,
-    );
-  }
   for (const shard of shards) if (shard.status === 'rejected') throw shard.reason;
-  const count = [...overdue.values()].reduce((sum, each) => sum + each, 0);
+  const count = [...found.overdue.values()].reduce((sum, each) => sum + each, 0);
   if (count > 0) telemetry.log('sweep', { count, durationMs: clock.now() - startedAt });
   telemetry.measure({ Sweeps: 1 });
   return { overdue: count };
 }
 
-/** Counts open work. It is no part of the sweep, whose cost must not grow with work that is going well. */
-export async function census(services: Services): Promise<void> {
-  const open = await countByBroker(services, ['creating', 'updating', 'deleting', 'cleaning', 'held']);
-  for (const { name } of services.config.brokers) services.telemetry.measure({ OpenWork: open.get(name) ?? 0 }, name);
-  for (const { name } of services.config.brokers) await measureQueue(services, name);
-}
-
-async function sweepShard(services: Services, shard: number, overdue: Counts): Promise<void> {
+async function sweepShard(services: Services, shard: number, { overdue, unfiled }: Found): Promise<void> {
   const keys = services.store.overdue(shard, services.clock.now());
   const work = async (): Promise<void> => {
     for await (const key of keys) {
       const resource = resourceOfKey(key);
-      const late = await sweepItem(services, key, resource).catch((error: unknown) => {
+      const late = await sweepItem(services, key, unfiled).catch((error: unknown) => {
         reportError(services.telemetry, error, { ...resource });
         return true;
       });
@@ -71,14 +68,17 @@ async function sweepShard(services: Services, shard: number, overdue: Counts): P
 }
 
 /** Gives whether the item was work that nobody was doing. */
-async function sweepItem(services: Services, key: Key, resource: ResourceId | undefined): Promise<boolean> {
+async function sweepItem(services: Services, key: Key, unfiled: Unfiled[]): Promise<boolean> {
   const { store, clock } = services;
+  const resource = resourceOfKey(key);
   if (!resource) {
     await checkChunk(store.table, key, clock.now());
     return false;
   }
   const read = await store.read(resource);
   const { record } = read;
+  const entries = read.unfiled?.filter(({ at }) => at <= clock.now()) ?? [];
+  if (entries.length > 0) unfiled.push({ resource, record, entries });
   const dueAt = record && overdueAt(record);
   if (!record || dueAt === undefined || clock.now() < dueAt) return false;
   // Throws if its broker has left the config. No execution could work on it, and restarts would fill its timeline.
@@ -94,14 +94,4 @@ async function sweepItem(services: Services, key: Key, resource: ResourceId | un
   const { result: restarted, read: after } = await decideAndStore(services, resource, restart, read);
   if (restarted) services.telemetry.log('restart', fieldsOf(after.record ?? record));
   return restarted;
-}
-
-async function countByBroker({ store }: Services, states: OpenState[]): Promise<Counts> {
-  const counts: Counts = new Map();
-  for (const state of states) for await (const { broker } of store.inState(state)) increment(counts, broker);
-  return counts;
-}
-
-function increment(counts: Counts, broker: string): void {
-  counts.set(broker, (counts.get(broker) ?? 0) + 1);
 }

@@ -1,4 +1,5 @@
-export type LogEvent = 'request' | 'brokerCall' | 'stateChange' | 'operatorAction' | 'restart' | 'sweep' | 'error';
+export type LogEvent =
+  'request' | 'brokerCall' | 'stateChange' | 'operatorAction' | 'restart' | 'sweep' | 'message' | 'error';
 
 /** All that a log line may hold. None of these can carry parameters, credentials or a broker's text. */
 export interface LogFields {
@@ -32,6 +33,9 @@ export const METRICS = {
   Requests: 'Count',
   RequestLatency: 'Milliseconds',
   DuplicatesAbsorbed: 'Count',
+  OperationsSucceeded: 'Count',
+  OperationsFailed: 'Count',
+  OperationsRejected: 'Count',
   CallsDone: 'Count',
   CallsAccepted: 'Count',
   CallsNotApplied: 'Count',
@@ -39,6 +43,7 @@ export const METRICS = {
   CallsInDoubt: 'Count',
   CallsSilent: 'Count',
   BrokerLatency: 'Milliseconds',
+  /** 1 or 0 for every call, so that its average is the share that got no answer. */
   BrokerUnreachable: 'Count',
   LoginRefused: 'Count',
   Retries: 'Count',

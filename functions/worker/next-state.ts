@@ -19,6 +19,9 @@ type Fence = Pick<Execution, 'name' | 'operationId'>;
 /** A state machine waits in whole seconds, and a task sleeps through what is left if it is no more than this. */
 export const MAX_SLEEP_MS = 1000;
 
+/** A state machine is not deleted until each of its executions has moved, so `cdk destroy` waits this long at most. */
+export const MAX_WAIT_MS = 600_000;
+
 export function taskFor(work: Work): Task {
   return routeOf(work).task;
 }
@@ -31,8 +34,8 @@ export function nextState(record: ResourceRecord, execution: Fence, context: Con
   const { queued } = routeOf(work);
   // A task's timeout can't be 0.
   if (work.step.is === 'queue' && queued)
-    return { next: queued, waitSeconds: Math.max(1, Math.ceil((work.step.lookAt - now) / 1000)) };
-  const waitMs = Math.max(0, nextReadAt(record, context) - now);
+    return { next: queued, waitSeconds: Math.max(1, Math.ceil(Math.min(work.step.lookAt - now, MAX_WAIT_MS) / 1000)) };
+  const waitMs = Math.max(0, Math.min(nextReadAt(record, context) - now, MAX_WAIT_MS));
   return {
     next: nextFor(record, work, waitMs, now),
     waitSeconds: waitMs < MAX_SLEEP_MS / 2 ? 0 : Math.round(waitMs / 1000),

@@ -17,6 +17,7 @@ import { expectFormat } from '../store/expect-format.ts';
 import type { Snapshot } from '../store/store.ts';
 import { errorName } from '../support/text.ts';
 import { reportError } from '../telemetry/report-error.ts';
+import type { LogFields } from '../telemetry/telemetry.ts';
 import { ask, checkCreate, fetchBinding, lookUp, poll } from './ask-broker.ts';
 import { CurrentStep } from './current-step.ts';
 import { joinQueue } from './join-queue.ts';
@@ -24,6 +25,7 @@ import { leavePlace, passTurnOn } from './leave-place.ts';
 import { MAX_SLEEP_MS, nextState, taskFor } from './next-state.ts';
 import { send } from './send.ts';
 import { withPlace } from './take-place.ts';
+import { notingCalls, reportTask } from './task-report.ts';
 import { unbind } from './unbind.ts';
 
 /** A task adds at most 11 events to a history that ends at 25,000. The rest is left for retries. */
@@ -52,18 +54,22 @@ const TASKS: Record<
 export async function runTask(services: Services, event: TaskEvent): Promise<Run> {
   const given = event.run;
   const run = { ...given, broker: services.names.present(given.broker) };
-  const { broker, instanceId, bindingId, execution, operationId } = run;
+  const { broker, instanceId, bindingId, execution, operationId, operation, platform, planId, requestIdentity } = run;
   const ids = { broker, instanceId, bindingId, execution, operationId };
   try {
     expectFormat("The execution's payload", run.format);
-    const record = await perform(services, { ...event, run });
-    const carried: Run = { format: 1, ...ids, broker: given.broker, tasks: run.tasks + 1 };
+    const calls: LogFields[] = [];
+    const record = await perform({ ...services, telemetry: notingCalls(services.telemetry, calls) }, { ...event, run });
+    const asked = { operation, platform, planId, requestIdentity };
+    const carried: Run = { format: 1, ...ids, broker: given.broker, ...asked, tasks: run.tasks + 1 };
     if (!record) return { ...carried, next: 'replaced', waitSeconds: 0 };
-    const onward = nextState(record, { name: execution, operationId }, contextOf(services, record));
+    const context = contextOf(services, record);
+    const onward = nextState(record, { name: execution, operationId }, context);
     const full = carried.tasks >= TASKS_PER_EXECUTION && record.work && record.execution?.name === execution;
     // A fresh execution may have the old definition too, in mid-deployment. It ends, and the sweeper starts another.
     const outdated = !event.canQueue && run.tasks > 0 && queueStepOf(record) && record.execution?.name === execution;
-    return { ...carried, ...onward, next: full || outdated ? 'handOver' : onward.next };
+    const next = full || outdated ? 'handOver' : onward.next;
+    return { ...carried, ...reportTask(record, run, calls, context), ...onward, next };
   } catch (error) {
     reportError(services.telemetry, error, ids);
     // Whatever is thrown here goes into the execution's history.
@@ -89,9 +95,9 @@ async function perform(services: Services, { task, run, token = '' }: TaskEvent)
 async function takeOrExpire(step: CurrentStep, task: Exclude<Task, 'handOver'>): Promise<ResourceRecord | undefined> {
   const { services, record } = step;
   const context = contextOf(services, record);
-  const ready = !record.call && takesStep(task, record) && context.now >= nextReadAt(record, context);
+  const isDue = !record.call && takesStep(task, record) && context.now >= nextReadAt(record, context);
   const take = async (): Promise<ResourceRecord | undefined> =>
-    ready && task !== 'expire' ? TASKS[task](step) : record;
+    isDue && task !== 'expire' ? TASKS[task](step) : record;
   if (expire(record, context) === record) return take();
   if (record.call || pollingUntil(record) === undefined) return step.apply(expire);
   // At its deadline an operation gets one last poll: the broker may have finished while the guard was away.

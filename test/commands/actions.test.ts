@@ -74,7 +74,7 @@ describe('retry', () => {
 
   it('races running executions without a second call at a time, or a second instance', async () => {
     const { name, broker, platform, cli } = await scene({ policy: { retryFor: '5h', callTimeout: '5m' } });
-    broker.always('provision', HALF_MADE);
+    broker.always('provision', { ...HALF_MADE, body: {} });
     const create = await platform.provision();
 
     for (let round = 0; round < 3; round++)
@@ -96,7 +96,7 @@ describe('abandon and resolve', () => {
     const { name, broker, platform, spawn, json, backsOff, reaches, audit } = await scene({ policy: STUCK });
     const instance = await platform.provision();
     const binding = await platform.bind(instance);
-    broker.always('deprovision', { status: 500, body: { description: 'volume is attached' } });
+    broker.always('deprovision', { status: 500, body: {} });
     const deletion = await platform.deprovision(instance);
     await backsOff(instance);
 

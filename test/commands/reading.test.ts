@@ -16,7 +16,7 @@ describe('show', () => {
     const context = { instance_name: 'orders\x1b]0;owned\x07', space_name: 'dev' };
     const instance = await platform.provision('shown', { body: { parameters: { token: 'hunter2' }, context } });
     const binding = await platform.bind(instance);
-    broker.always('deprovision', { status: 500, body: { description: 'volume\x1b[2J\x9b\u202e is\nattached' } });
+    broker.always('deprovision', { status: 503, body: { description: 'volume\x1b[2J\x9b\u202e is\nattached' } });
     await platform.deprovision(instance, { headers: { 'x-broker-api-originating-identity': identity } });
     await backsOff(instance);
 
@@ -25,7 +25,7 @@ describe('show', () => {
 
     expect(text).toMatch(/State +deleting\n/);
     expect(text).toMatch(/By +user user-7\n/);
-    expect(text).toMatch(/Delete call: Broker answered 500 \(volume.+ is attached\)/);
+    expect(text).toMatch(/Delete call: Broker answered 503 \(volume.+ is attached\)/);
     expect(text).toMatch(/Now +Attempt 2 starts in \d+ s/);
     expect(text).toMatch(/Gives up +in (5h|4h 5\dm)/);
     expect(text).toContain(`osb-guard abandon shown --broker ${name} --data ${data} --reason WHY`);
@@ -36,7 +36,7 @@ describe('show', () => {
       broker: name,
       instanceId: 'shown',
       state: 'deleting',
-      operation: { firstCause: 'Broker answered 500 (volume\x1b[2J\x9b\u202e is\nattached).' },
+      operation: { firstCause: 'Broker answered 503 (volume\x1b[2J\x9b\u202e is\nattached).' },
       bindings: [{ bindingId: binding.bindingId, state: 'ready' }],
       brokerTextHidden: false,
     });

@@ -59,7 +59,7 @@ describe('--stack', () => {
     expect(shown).toContain("The broker's own words are left out");
     expect(shown).toContain(`osb-guard retry seen --broker demo --stack ${STACK}\n`);
     expect(shown).toMatch(
-      /running, .*\n +https:\/\/us-east-1\.console\.aws\.amazon\.com\/states\/home\?region=us-east-1#\/v2\/executions\/details\/arn:aws:states:\S+:execution:\S+create:\w+-1\n/,
+      /running, .*\n +https:\/\/us-east-1\.console\.aws\.amazon\.com\/states\/home\?region=us-east-1#\/v2\/executions\/details\/arn:aws:states:\S+:execution:\S+create:demo_seen_\w+-1\n/,
     );
     expect(denied(since)).toEqual(new Set(['secretsmanager:GetSecretValue']));
 

@@ -3,7 +3,7 @@ import { findBroker } from '../../config/config.ts';
 import { inTime } from '../requests/in-time.ts';
 import type { AppContext } from './context.ts';
 import { HttpError } from './errors.ts';
-import { passedOn, requireApiVersion, userIdOf } from './headers.ts';
+import { passedOn, requireApiVersion, userOf } from './headers.ts';
 import { logIn } from './login.ts';
 
 const SPEC_QUERY = new Set(['accepts_incomplete', 'service_id', 'plan_id', 'operation']);
@@ -20,11 +20,12 @@ export async function gate(c: AppContext, next: Next): Promise<void> {
   if (!platform.brokers.includes(broker.name)) throw new HttpError(403, 'This platform may not use this broker.');
   requireApiVersion(c);
 
-  fields.userId = userIdOf(c);
+  const user = userOf(c);
+  fields.userId = user.userId;
   const query = [...queryOf(c)].filter(([name]) => !SPEC_QUERY.has(name.toLowerCase()));
-  const { userId, requestIdentity } = fields;
+  const { requestIdentity } = fields;
   const forwarded = { headers: passedOn(c), query };
-  const request = { platform, broker, receivedAt: c.get('receivedAt'), forwarded, userId, requestIdentity };
+  const request = { platform, broker, receivedAt: c.get('receivedAt'), forwarded, ...user, requestIdentity };
   c.set('request', request);
   c.set('services', inTime(services, request));
   await next();

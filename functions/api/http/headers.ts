@@ -52,9 +52,10 @@ export function requestIdentityOf(c: AppContext): string | undefined {
 }
 
 /** The header is a platform's name and base64 JSON: `user_id` from Cloud Foundry, `uid` or `username` from Kubernetes. */
-export function userIdOf(c: AppContext): string | undefined {
+export function userOf(c: AppContext): { userId?: string; userName?: string } {
   const encoded = c.req.header(ORIGINATING_IDENTITY)?.split(/\s+/)[1];
   const user = encoded === undefined ? undefined : parseObject(Buffer.from(encoded, 'base64').toString(), 8);
-  const id = textOf(user?.user_id) ?? textOf(user?.uid) ?? textOf(user?.username);
-  return id && clip(id, 255);
+  const name = textOf(user?.username) ?? textOf(user?.user_name);
+  const id = textOf(user?.user_id) ?? textOf(user?.uid) ?? name;
+  return { userId: id && clip(id, 255), userName: name && clip(name, 255) };
 }

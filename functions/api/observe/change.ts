@@ -76,13 +76,14 @@ export async function observeChange(
 }
 
 async function observationOf(services: Services, request: ObservedChange): Promise<Observation> {
-  const { kind, json, serviceId, planId, requestIdentity } = request;
+  const { kind, json, serviceId, planId, requestIdentity, userId, userName } = request;
   const fingerprint = await fingerprintOf(services, request, json && comparableRequest(kind, json));
   const sentAt = services.clock.now();
   const overdueAt = relayDeadline(request, sentAt, planId) + AROUND_CALL_MS;
+  const asked = { kind, fingerprint, requestIdentity, userId, userName, serviceId, planId };
   return {
     caller: callerOf(request),
-    change: { id: services.clock.newId(), kind, fingerprint, requestIdentity, serviceId, planId, sentAt, overdueAt },
+    change: { id: services.clock.newId(), ...asked, sentAt, overdueAt },
     location: json && locationOf(json, undefined),
   };
 }

@@ -58,6 +58,7 @@ export async function newOperation(
       id: newOperationId(services.clock.newId()),
       kind,
       userId: request.userId,
+      userName: request.userName,
       requestIdentity: request.requestIdentity,
       fingerprint: body && (await vault.fingerprint(key, comparableRequest(kind, body.json))),
       request: body && (await vault.seal(key, body.bytes)),

@@ -11,6 +11,7 @@ export interface PlatformRequest {
   receivedAt: number;
   forwarded: Forwarded;
   userId?: string;
+  userName?: string;
   requestIdentity?: string;
 }
 

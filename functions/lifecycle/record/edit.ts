@@ -1,5 +1,6 @@
 import type { Answered } from '../../osb/reply.ts';
 import type { OperationKind } from '../../osb/terms.ts';
+import { asName } from '../../support/text.ts';
 import { type Cause, type Sealed, shortened } from './cause.ts';
 import type { OperationFacts, RunningOperation } from './operation.ts';
 import { running } from './queries.ts';
@@ -79,21 +80,23 @@ export function repeatStep<R extends Working>(record: R, dueAt: number): R {
   return withProgress(record, { dueAt, stepId: record.version + 1 });
 }
 
-/** Gives the work to a new execution, and so fences off the old one. The version makes each name new. */
+/** Gives the work to a new execution, and so fences off the old one. */
 export function assignExecution(
   record: ResourceRecord,
   { machine, operationId }: { machine: OperationKind; operationId?: string },
   event: Event,
   now: number,
 ): ResourceRecord {
-  // An imported binding has no operation, but the token of its last write is its own.
-  const execution = {
-    machine,
-    name: `${record.operation?.id ?? record.writes.at(-1)}-${record.version + 1}`,
-    startedAt: now,
-    operationId,
-  };
+  const execution = { machine, name: executionName(record), startedAt: now, operationId };
   return addEvent({ ...record, execution }, { ...event, execution }, now);
+}
+
+/** Step Functions allows 80 characters. The end makes a name unique, and the rest lets people find it. */
+function executionName({ broker, instanceId, operation, writes, version }: ResourceRecord): string {
+  // An imported binding has no operation, but the token of its last write is its own.
+  const unique = `${(operation?.id ?? writes.at(-1) ?? '').slice(-12)}-${version + 1}`;
+  const prefix = asName(broker, 22);
+  return `${prefix}_${asName(instanceId, 78 - prefix.length - unique.length)}_${unique}`;
 }
 
 /** Gives the same work to a new execution of the same machine. */

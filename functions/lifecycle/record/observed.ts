@@ -22,6 +22,8 @@ export interface Pending {
   kind: OperationKind;
   fingerprint?: string;
   requestIdentity?: string;
+  userId?: string;
+  userName?: string;
   serviceId?: string;
   planId?: string;
   sentAt: number;

@@ -35,6 +35,7 @@ export interface OperationFacts {
   kind: OperationKind;
   startedAt: number;
   userId?: string;
+  userName?: string;
   requestIdentity?: string;
   fingerprint?: string;
   acceptsIncomplete: boolean;

@@ -1,6 +1,7 @@
 import type { Location } from '../../osb/location.ts';
 import type { OperationKind, ResourceId } from '../../osb/terms.ts';
 import type { Cause, Sealed } from './cause.ts';
+import type { HistoryEntry } from './history.ts';
 import type { Observed } from './observed.ts';
 import type { Operation, RunningOperation } from './operation.ts';
 import type { TimelineEntry } from './timeline.ts';
@@ -53,6 +54,8 @@ export interface ResourceRecord extends ResourceId {
 
   expiresAt?: number;
   timeline: TimelineEntry[];
+  /** What the sweeper has yet to move to the history. Each write sets it, whatever a rule gave. */
+  unfiled?: HistoryEntry[];
 }
 
 /** What the resource is, apart from any operation that is running. */

@@ -1,6 +1,8 @@
 import type { Reply } from '../../osb/reply.ts';
 import type { Cause, Reason, Sealed } from '../record/cause.ts';
 import type { EndedOperation } from '../record/operation.ts';
+import { hasSucceeded, leakOf, outcomeOf, pollCauseOf, running } from '../record/queries.ts';
+import type { ResourceRecord } from '../record/record.ts';
 
 /** Opens a broker's text. Gives nothing to a reader who may not or cannot see it. */
 export type Reveal = (text: Sealed) => string | undefined;
@@ -59,6 +61,21 @@ export function describeCause(cause: Cause, reveal?: Reveal): string {
 /** An answer that was of no use, without the broker's own text. */
 export function describeReply({ status, problem, sent }: Reply): string {
   return describeCause({ reason: sent ? 'InDoubt' : 'NotApplied', status, detail: problem });
+}
+
+/** Why a resource is not simply ready or deleted. For a leak: what the broker did, and then why the guard stopped. */
+export function causesOf(record: ResourceRecord): Cause[] {
+  const { operation, work } = record;
+  const leak = running(record) ? undefined : leakOf(record);
+  const latest = operation?.lastCause ?? operation?.firstCause;
+  if (leak) {
+    const met = leak.cause ?? (hasSucceeded(operation) && leak.reason !== 'Abandoned' ? undefined : latest);
+    return met && met.reason !== leak.reason ? [met, leak] : [leak];
+  }
+  const current = work?.cause ?? pollCauseOf(record);
+  if (current || !operation || hasSucceeded(operation)) return current ? [current] : [];
+  const reason = outcomeOf(operation)?.reason;
+  return latest ? [latest] : reason ? [{ reason }] : [];
 }
 
 /** What must be opened to describe these causes. */

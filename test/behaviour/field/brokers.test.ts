@@ -290,6 +290,7 @@ describe.concurrent('a broker with an unusual address or password', () => {
     expect((await platform.provision('db')).status).toBe(201);
     expect(broker.calls().map(({ rawPath, status }) => [rawPath, status])).toEqual([
       ['/api/osb/v2/catalog', 200],
+      ['/api/osb/v2/service_instances/db', 404],
       ['/api/osb/v2/service_instances/db', 201],
     ]);
   });

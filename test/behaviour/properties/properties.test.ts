@@ -177,7 +177,7 @@ describe('two requests', () => {
     expect(parsed).toEqual(['a,1 \\,2', 'a,1 \n,2', 'a,1 #,2', 'a,1 #5c00,2']);
   });
 
-  it('have one essence exactly when they are the same', () => {
+  it('compare as equal exactly when they are the same', () => {
     const seen = { true: 0, false: 0 };
 
     fc.assert(

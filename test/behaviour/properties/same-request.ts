@@ -10,9 +10,11 @@ const OTHERS = ['context', 'maintenance_info', 'previous_values', '__proto__'];
 
 /** The oracle. It compares what the texts were made from, so it shares no parser with the guard. */
 export function isSame(kind: 'create' | 'update', a: Body, b: Body): boolean {
+  const whole = (body: Body) => new Map([...body].filter(([field]) => field !== 'previous_values'));
+  if (kind === 'update') return isDeepStrictEqual(whole(a), whole(b));
   const counted = (body: Body) => {
     const maintenance = body.get('maintenance_info');
-    const fields = [...COUNTED, ...(kind === 'update' ? ['context'] : [])].map((field) => body.get(field));
+    const fields = COUNTED.map((field) => body.get(field));
     fields.push(maintenance instanceof Map ? maintenance.get('version') : undefined);
     return fields.map((field) => (field instanceof Map && field.size === 0 ? null : (field ?? null)));
   };

@@ -1,6 +1,6 @@
 import { describe, it } from 'vitest';
 import { BODY_PREFIX, dueShard, resourceKey } from '../../../functions/store/keys.ts';
-import { census } from '../../../functions/sweeper/sweep.ts';
+import { census } from '../../../functions/sweeper/gauges.ts';
 import { eventually, HASTY, itemWith, startWithManualSweeps, storedItem } from '../../harness/index.ts';
 
 const hasty = { platforms: { cf: HASTY } };

@@ -22,6 +22,8 @@ export class LoadWatch {
   called(call: Call, hangUpAt: number): void {
     const { ledger, settings, time } = this.sim;
     const { request } = call;
+    // An observed request takes no place, since it is the load that the broker would have had anyway.
+    if (request?.relayed) return;
     const asked = request?.key === call.key && METHODS[request.kind] === call.method;
     if (!asked || ledger.of(call.key).calls.some((earlier) => earlier.request === request)) this.own.add(call);
     this.hangUpAt.set(call, hangUpAt);
@@ -29,7 +31,9 @@ export class LoadWatch {
     if (settings.upheaval === 'rename' || settings.upheaval === 'secondName') return;
 
     const latest = [...ledger.histories].map(([key, { calls }]) => (key === call.key ? call : calls.at(-1)));
-    const calls = latest.filter((each): each is Call => each !== undefined && each.sentAt > this.since);
+    const calls = latest.filter(
+      (each): each is Call => each !== undefined && each.sentAt > this.since && !each.request?.relayed,
+    );
     const connected = (each: Call): boolean => !each.exchange && time.now < this.hangUpAt.get(each) - settings.skewMs;
     const own = calls.filter((each) => this.own.has(each));
     const counted = {

@@ -20,10 +20,9 @@ async function keepsThePromises(seed) {
 test(`seeds 1 to ${SHORT_SEEDS} keep the promises, and reach the hard paths`, { timeout: 600_000 }, async () => {
   for (let seed = 1; seed <= SHORT_SEEDS; seed++) await keepsThePromises(seed);
 
-  // A delete machine waits for a claim or a delete only in rare races, which the long run reaches.
-  expect(
-    unvisitedStates(coverage).filter((state) => !/^delete\.(Await(Claim|Delete)|(After)?EndWait)$/.test(state)),
-  ).toEqual([]);
+  // Only the long run reaches these: rare races in a delete machine, and a queue for the question after a silent call.
+  const rare = /^delete\.(Await(Claim|Delete)|(After)?EndWait)$|\.QueueToAsk/;
+  expect(unvisitedStates(coverage).filter((state) => !rare.test(state))).toEqual([]);
   expect([...coverage.keys()]).toEqual(
     expect.arrayContaining([
       ...FAULTS.map((fault) => `fault ${fault}`),

@@ -1,0 +1,51 @@
+import type { OpenState } from '../lifecycle/index.ts';
+import type { Services } from '../shared/services.ts';
+import type { Metrics } from '../telemetry/telemetry.ts';
+
+export type Counts = Map<string, number>;
+
+export interface GaugeOptions {
+  /** Each metric costs money in each hour that it is sent. Only an alarm of the broker's own needs to hear of a 0. */
+  zerosForEachBroker?: boolean;
+}
+
+/** Reports each gauge for the brokers that have any, and a 0 for the deployment, whose alarms take the maximum. */
+export function measureGauges(
+  { telemetry, config }: Services,
+  gauges: Partial<Record<keyof Metrics, Counts>>,
+  { zerosForEachBroker }: GaugeOptions,
+): void {
+  const named = Object.entries(gauges);
+  const zeros = Object.fromEntries(named.map(([name]) => [name, 0]));
+  telemetry.measure(zeros);
+  // A broker that has left the config may still have records.
+  const counted = named.flatMap(([, counts]) => [...counts.keys()]);
+  for (const broker of new Set([...(zerosForEachBroker ? config.brokers.map(({ name }) => name) : []), ...counted])) {
+    const values = named.flatMap(([name, counts]) => (counts.has(broker) ? [[name, counts.get(broker)]] : []));
+    telemetry.measure({ ...(zerosForEachBroker && zeros), ...Object.fromEntries(values) }, broker);
+  }
+}
+
+export async function countByBroker({ store }: Services, states: OpenState[]): Promise<Counts> {
+  const counts: Counts = new Map();
+  for (const state of states) for await (const { broker } of store.inState(state)) increment(counts, broker);
+  return counts;
+}
+
+export function increment(counts: Counts, broker: string): void {
+  counts.set(broker, (counts.get(broker) ?? 0) + 1);
+}
+
+/** Counts open work and reads each queue. It is no part of the sweep, whose cost must not grow with those. */
+export async function census(services: Services): Promise<void> {
+  const { capacity, clock, config } = services;
+  const OpenWork = await countByBroker(services, ['creating', 'updating', 'deleting', 'cleaning', 'held']);
+  const [Queued, LongestWait]: [Counts, Counts] = [new Map(), new Map()];
+  for (const { name } of config.brokers) {
+    for await (const { since } of capacity.tickets(name)) {
+      increment(Queued, name);
+      LongestWait.set(name, Math.max(LongestWait.get(name) ?? 0, Math.round((clock.now() - since) / 1000)));
+    }
+  }
+  measureGauges(services, { OpenWork, Queued, LongestWait }, {});
+}
