@@ -38,7 +38,7 @@ export function createProgram(): Command {
 
   program
     .command('check')
-    .description('check the config, its secrets, and each broker: the way there, the login and the catalog')
+    .description('check the config, its secrets and each broker, or with --stack a whole deployment')
     .option('--config <file>', 'the config file', parseFilled, DEFAULT_CONFIG)
     .addOption(
       new Option('--for <platform>', 'only the catalog faults that this platform minds').choices([
@@ -52,14 +52,20 @@ export function createProgram(): Command {
       parseFilled,
     )
     .addOption(
-      new Option('--stack <name>', 'compare them with a deployed stack').argParser(parseFilled).conflicts('data'),
+      new Option('--stack <name>', 'test a deployed stack from the inside')
+        .argParser(parseFilled)
+        .conflicts(['data', 'for']),
     )
     .option('--json', 'print JSON')
     .addHelpText(
       'after',
       examples('check --config osb-guard.yaml', 'check --stack osb-guard', 'check --for cloud-foundry --json'),
     )
-    .action(async (options) => (await import('./check/check.ts')).check(options));
+    .action(async (options, command: Command) => {
+      if (options.stack === undefined) return (await import('./check/check.ts')).check(options);
+      const config = command.getOptionValueSource('config') === 'cli' ? options.config : undefined;
+      return (await import('./check/check-stack.ts')).checkStack({ ...options, config });
+    });
 
   addOperatorCommands(program);
   return program;

@@ -5,7 +5,7 @@ import { EmailSubscription } from 'aws-cdk-lib/aws-sns-subscriptions';
 import type { Construct } from 'constructs';
 import { arn } from './names.ts';
 
-/** Not encrypted: an alarm holds only names and counts, and CloudWatch can't use AWS's own key for SNS. */
+/** Not encrypted: what is sent holds only ids, names and counts, and CloudWatch can't use AWS's own key for SNS. */
 export function addAlarmTopic(scope: Construct, id: string, deployment: string): Topic {
   const topic = new Topic(scope, id, { enforceSSL: true });
   // The policy for TLS replaces the topic's default one, which was what let CloudWatch publish.

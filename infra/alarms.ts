@@ -4,24 +4,79 @@ import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
-import { metricsOf } from './metrics.ts';
+import { byBroker, metricsOf, type Query, withZeros } from './metrics.ts';
 
 /** By default an alarm fires on one period with a value of 1 or more, and no data is good news. */
 type Rule = Pick<AlarmProps, 'metric'> & Partial<AlarmProps>;
 
-/** Every sweep reports these. While the sweeper is silent they keep their state, rather than report a leak as gone. */
-const STANDING = { treatMissingData: TreatMissingData.IGNORE };
+interface BrokerAlarm extends Query {
+  meaning: string;
+  rule?: Partial<AlarmProps>;
+  /** Every sweep reports it. While the sweeper is silent the alarm keeps its state, rather than call a leak gone. */
+  gauge?: true;
+}
+
+const GAUGE = { statistic: 'MAX', periodMinutes: 5, gauge: true } as const;
+
+const BROKER_ALARMS: Record<string, BrokerAlarm> = {
+  leaked: { ...GAUGE, name: 'Leaked', meaning: 'may hold resources that no platform knows of' },
+  held: { ...GAUGE, name: 'Held', meaning: 'has a create in doubt that waits for an operator' },
+  overdue: {
+    ...GAUGE,
+    name: 'Overdue',
+    meaning: 'has work that stays overdue although the sweeper restarts it',
+    rule: { evaluationPeriods: 3 },
+  },
+  // A share of all calls, since a lone 502 is followed by a retry that works. A retry comes every five minutes at least.
+  'broker-down': {
+    ...{
+      name: 'BrokerUnreachable',
+      statistic: 'AVG',
+      periodMinutes: 5,
+      rule: { threshold: 0.75, evaluationPeriods: 3 },
+    },
+    meaning: "doesn't answer, or answers 502, 503 or 504",
+  },
+  // A rotated secret costs one 401 before it is read again.
+  'login-refused': {
+    name: 'LoginRefused',
+    statistic: 'SUM',
+    periodMinutes: 5,
+    rule: { threshold: 3 },
+    meaning: "refuses the guard's login",
+  },
+  // Platforms may ask for a catalog only rarely, so a single stale answer counts.
+  'stale-catalog': {
+    name: 'StaleCatalogs',
+    statistic: 'SUM',
+    periodMinutes: 15,
+    meaning: 'gave no catalog, and a platform got the last good copy',
+  },
+};
+
+/** In two periods, since one failed operation may be all that a period has. */
+const OPERATIONS_FAILING: BrokerAlarm = {
+  ...{ name: 'OperationsFailed', statistic: 'AVG', periodMinutes: 15, rule: { threshold: 0.5, evaluationPeriods: 2 } },
+  meaning: 'fails half of its operations or more',
+};
+
+const STATISTICS = { SUM: 'Sum', AVG: 'Average', MAX: 'Maximum' };
+/** A stack holds 500 resources. */
+const MAX_WITH_OWN_ALARMS = 70;
 
 export interface AlarmsProps {
   readonly deployment: string;
   readonly brokers: string[];
   readonly functions: Record<string, IFunction>;
   readonly topic: ITopic;
+  readonly perBroker?: boolean;
 }
 
 /** Each kind of alarm has an entry of the same name in docs/alarms.md. */
 export class Alarms extends Construct {
   readonly all: Alarm[] = [];
+  /** All but those of single brokers. */
+  readonly fleetWide: Alarm[];
 
   constructor(
     scope: Construct,
@@ -29,7 +84,12 @@ export class Alarms extends Construct {
     private readonly props: AlarmsProps,
   ) {
     super(scope, id);
-    for (const broker of props.brokers) this.watchBroker(broker);
+    if (props.perBroker && props.brokers.length > MAX_WITH_OWN_ALARMS)
+      throw new Error(
+        `alarmsPerBroker fits at most ${MAX_WITH_OWN_ALARMS} brokers in a stack, and the config has ${props.brokers.length}.`,
+      );
+    for (const [kind, alarm] of Object.entries(props.perBroker ? {} : BROKER_ALARMS)) this.watchFleet(kind, alarm);
+    this.watchFleet('operations-failing', OPERATIONS_FAILING);
     for (const [name, lambda] of Object.entries(props.functions)) this.watchFunction(name, lambda);
 
     const metric = metricsOf(props.deployment);
@@ -40,42 +100,37 @@ export class Alarms extends Construct {
       metric: metric('KeyMismatches', 'Sum', 5),
     });
     this.add('sweeper-silent', undefined, 'No sweep has finished for ten minutes: lost work is not being restarted.', {
-      metric: metric('Sweeps', 'Sum', 5),
+      metric: withZeros(metric('Sweeps', 'Sum', 5)),
       comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
       evaluationPeriods: 2,
       treatMissingData: TreatMissingData.BREACHING,
     });
+    this.fleetWide = [...this.all];
+    for (const broker of props.perBroker ? props.brokers : [])
+      for (const [kind, alarm] of Object.entries(BROKER_ALARMS)) this.watchBroker(broker, kind, alarm);
   }
 
-  // Each broker has its own, so that one broker's standing leak hides no other's.
-  private watchBroker(broker: string): void {
-    const metric = metricsOf(this.props.deployment, broker);
-    this.add('leaked', broker, `Broker ${broker} may hold resources that no platform knows of.`, {
-      metric: metric('Leaked', 'Maximum', 5),
-      ...STANDING,
+  /** CloudWatch names the broker of a query's alarm. For a gauge the sweeper's message and the dashboard do. */
+  private watchFleet(kind: string, alarm: BrokerAlarm): void {
+    const { deployment } = this.props;
+    const { name, periodMinutes, meaning, gauge, rule } = alarm;
+    this.add(kind, undefined, `A broker ${meaning}. ${gauge ? 'The dashboard' : "The alarm's contributor"} names it.`, {
+      metric: gauge ? metricsOf(deployment)(name, 'Maximum', periodMinutes) : byBroker(deployment, alarm),
+      ...(gauge && { treatMissingData: TreatMissingData.IGNORE }),
+      ...rule,
     });
-    this.add('held', broker, `A create at broker ${broker} is in doubt and waits for an operator.`, {
-      metric: metric('Held', 'Maximum', 5),
-      ...STANDING,
-    });
-    this.add('overdue', broker, `Work for broker ${broker} stays overdue although the sweeper restarts it.`, {
-      metric: metric('Overdue', 'Maximum', 5),
-      evaluationPeriods: 3,
-      ...STANDING,
-    });
-    // One operation at the default longest backoff makes a call every five minutes at least.
-    this.add('broker-down', broker, `Broker ${broker} doesn't answer, or answers 502, 503 or 504.`, {
-      metric: metric('BrokerUnreachable', 'Sum', 5),
-      evaluationPeriods: 3,
-    });
-    this.add('login-refused', broker, `Broker ${broker} refuses the guard's login.`, {
-      metric: metric('LoginRefused', 'Sum', 5),
-      // A rotated secret costs one 401 before it is read again.
-      threshold: 3,
-    });
-    // Platforms may ask for a catalog only rarely, so a single stale answer counts.
-    this.add('stale-catalog', broker, `A platform got the last good copy of broker ${broker}'s catalog.`, {
-      metric: metric('StaleCatalogs', 'Sum', 15),
+  }
+
+  private watchBroker(
+    broker: string,
+    kind: string,
+    { name, statistic, periodMinutes, meaning, gauge, rule }: BrokerAlarm,
+  ): void {
+    const metric = metricsOf(this.props.deployment, broker)(name, STATISTICS[statistic], periodMinutes);
+    this.add(kind, broker, `Broker ${broker} ${meaning}.`, {
+      metric: statistic === 'AVG' ? withZeros(metric) : metric,
+      ...(gauge && { treatMissingData: TreatMissingData.IGNORE }),
+      ...rule,
     });
   }
 
@@ -100,6 +155,7 @@ export class Alarms extends Construct {
       ...rule,
     });
     alarm.addAlarmAction(new SnsAction(this.props.topic));
+    alarm.addOkAction(new SnsAction(this.props.topic));
     this.all.push(alarm);
   }
 }

@@ -17,6 +17,7 @@ const OPTIONS = [
   'tracing',
   'alarmTopicArn',
   'alarmEmail',
+  'alarmsPerBroker',
   'logRetentionDays',
   'tableName',
   'keyRingArn',

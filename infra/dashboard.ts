@@ -1,12 +1,34 @@
 import { Aws } from 'aws-cdk-lib';
 import type { IAlarm, IMetric } from 'aws-cdk-lib/aws-cloudwatch';
-import { AlarmStatusWidget, Dashboard, GraphWidget, TextWidget } from 'aws-cdk-lib/aws-cloudwatch';
+import {
+  AlarmStatusWidget,
+  Dashboard,
+  DashboardVariable,
+  DefaultValue,
+  GraphWidget,
+  TextWidget,
+  Values,
+  VariableInputType,
+  VariableType,
+} from 'aws-cdk-lib/aws-cloudwatch';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
-import { type MetricOf, metricsOf } from './metrics.ts';
+import { METRIC_NAMESPACE } from '../functions/telemetry/telemetry.ts';
+import { byBroker, type MetricOf, metricsOf, type Query } from './metrics.ts';
 
-/** The most that one alarm status widget takes. */
-const ALARMS_PER_WIDGET = 100;
+const WORST = 10;
+
+/** The first screen: the brokers that lead in each of these. */
+const COMPARED: [title: string, name: Query['name'], statistic: Query['statistic']][] = [
+  ['Share of operations that fail', 'OperationsFailed', 'AVG'],
+  ['Share of calls with no answer', 'BrokerUnreachable', 'AVG'],
+  ['Retries', 'Retries', 'SUM'],
+  ['Slowest call (ms)', 'BrokerLatency', 'MAX'],
+  ['Leaked', 'Leaked', 'MAX'],
+  ['Held', 'Held', 'MAX'],
+  ['Overdue', 'Overdue', 'MAX'],
+  ['Queued', 'Queued', 'MAX'],
+];
 
 export interface DashboardProps {
   readonly deployment: string;
@@ -15,20 +37,39 @@ export interface DashboardProps {
   readonly alarms: IAlarm[];
 }
 
-/** The alarms, a row for each broker, and the functions. */
-export function addDashboard(scope: Construct, id: string, props: DashboardProps): Dashboard {
+/** Its size is the same for any number of brokers. */
+export function addDashboard(
+  scope: Construct,
+  id: string,
+  { deployment, brokers, functions, alarms }: DashboardProps,
+): Dashboard {
+  const [first = ''] = brokers;
+  const search = `{${METRIC_NAMESPACE},Broker,Deployment} MetricName="Requests" Deployment="${deployment}"`;
+  const broker = new DashboardVariable({
+    ...{
+      id: 'broker',
+      label: 'Broker',
+      type: VariableType.PROPERTY,
+      value: 'Broker',
+      inputType: VariableInputType.SELECT,
+    },
+    ...{ values: Values.fromSearch(search, 'Broker'), defaultValue: DefaultValue.value(first), visible: true },
+  });
   // A dashboard's name is unique across all of an account's regions.
-  const dashboard = new Dashboard(scope, id, { dashboardName: `${props.deployment}-${Aws.REGION}` });
-  for (let from = 0; from < props.alarms.length; from += ALARMS_PER_WIDGET) {
-    const alarms = props.alarms.slice(from, from + ALARMS_PER_WIDGET);
-    dashboard.addWidgets(new AlarmStatusWidget({ title: 'Alarms', alarms, width: 24, height: 4 }));
-  }
-  for (const broker of props.brokers) {
-    dashboard.addWidgets(heading(`Broker ${broker}`));
-    dashboard.addWidgets(...brokerGraphs(metricsOf(props.deployment, broker)));
-  }
+  const dashboard = new Dashboard(scope, id, { dashboardName: `${deployment}-${Aws.REGION}`, variables: [broker] });
+  dashboard.addWidgets(new AlarmStatusWidget({ title: 'Alarms', alarms, width: 24, height: 3 }));
+  dashboard.addWidgets(heading(`Brokers compared: the ${WORST} highest in each`));
+  dashboard.addWidgets(
+    ...COMPARED.map(([title, name, statistic]) =>
+      graph(title, [byBroker(deployment, { name, statistic, periodMinutes: 5 }, WORST)]),
+    ),
+  );
+  dashboard.addWidgets(heading('All brokers together'));
+  dashboard.addWidgets(...brokerGraphs(metricsOf(deployment)));
+  dashboard.addWidgets(heading('The broker that is chosen at the top'));
+  dashboard.addWidgets(...brokerGraphs(metricsOf(deployment, first)));
   dashboard.addWidgets(heading('Functions'));
-  dashboard.addWidgets(...functionGraphs(props.functions));
+  dashboard.addWidgets(...functionGraphs(functions));
   return dashboard;
 }
 
@@ -39,6 +80,8 @@ function brokerGraphs(metric: MetricOf): GraphWidget[] {
   const percentiles = (...names: Names): IMetric[] =>
     names.flatMap((name) => ['p50', 'p99'].map((p) => metric(name, p, 1).with({ label: `${name} ${p}` })));
   return [
+    graph('Operations', sums('OperationsSucceeded', 'OperationsFailed', 'OperationsRejected')),
+    graph('Trouble', sums('BrokerUnreachable', 'LoginRefused', 'Errors')),
     graph('Traffic', sums('Requests', 'DuplicatesAbsorbed', 'Retries', 'CleanUps', 'StaleCatalogs')),
     graph(
       'Verdicts',

@@ -1,9 +1,11 @@
+import { Stack, Validations } from 'aws-cdk-lib';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { Construct } from 'constructs';
 import type { Config } from '../functions/config/config.ts';
 import { type PlacedRef, secretRefsOf, secretRefsOfBroker } from '../functions/config/secret-refs.ts';
 import { GuardFunction } from './guard-function.ts';
-import type { Names } from './names.ts';
+import { mayBePartialArn, type Names } from './names.ts';
 import { FIRST_USE, type Permissions } from './permissions.ts';
 import type { OsbGuardProps } from './props.ts';
 import type { Storage } from './storage.ts';
@@ -19,11 +21,13 @@ interface Parts {
   names: Names;
   storage: Storage;
   may: Permissions;
+  topic: ITopic;
 }
 
 /** What each function is given. test/deployment checks that it calls nothing more, and nothing less. */
 export function addFunctions(scope: Construct, props: OsbGuardProps, parts: Parts): GuardFunctions {
-  const { config, names, storage, may } = parts;
+  const { config, names, storage, may, topic } = parts;
+  warnOfPartialArns(scope, config);
   const common = {
     config,
     tracing: props.tracing,
@@ -73,9 +77,15 @@ export function addFunctions(scope: Construct, props: OsbGuardProps, parts: Part
   const sweeper = new GuardFunction(scope, 'Sweeper', {
     ...common,
     bundle: 'sweeper',
-    description: 'osb-guard: restarts lost work and counts what is open',
+    description: 'osb-guard: restarts lost work, files the history and counts what is open',
     timeoutSeconds: SWEEPER_TIMEOUT_SECONDS,
     memoryMiB: 256,
+    environment: {
+      ...common.environment,
+      OSB_GUARD_TOPIC: topic.topicArn,
+      OSB_GUARD_STACK: Stack.of(scope).stackName,
+      OSB_GUARD_ALARMS_PER_BROKER: String(props.alarmsPerBroker ?? false),
+    },
     concurrency: props.concurrency && SWEEPER_CONCURRENCY,
     statements: [
       ...may.table('GetItem', 'BatchGetItem', 'Query', 'PutItem', 'DeleteItem', ...FIRST_USE),
@@ -85,10 +95,20 @@ export function addFunctions(scope: Construct, props: OsbGuardProps, parts: Part
       may.executions('DescribeExecution'),
     ],
   });
+  topic.grantPublish(sweeper.lambda);
   may.acknowledgeExecutions(sweeper);
   for (const each of [worker, sweeper]) may.acknowledgeWaking(each);
 
   return { api: api.lambda, worker: worker.lambda, sweeper: sweeper.lambda };
+}
+
+function warnOfPartialArns(scope: Construct, config: Config): void {
+  for (const id of new Set(secretIds(secretRefsOf(config)).filter(mayBePartialArn))) {
+    Validations.of(scope).addWarning(
+      'OsbGuardPartialArn',
+      `${id} may lack the six characters that end a secret's ARN, and Secrets Manager may then not find it. Give the name or the complete ARN.`,
+    );
+  }
 }
 
 function secretIds(refs: PlacedRef[]): string[] {

@@ -48,6 +48,7 @@ export function addGuardStack(app: App): Stack {
     tracing: context.flag('tracing'),
     alarmTopic: topicArn ? Topic.fromTopicArn(stack, 'AlarmTopic', topicArn) : undefined,
     alarmEmail: context.text('alarmEmail'),
+    alarmsPerBroker: context.flag('alarmsPerBroker'),
     logRetention: retentionOf(context),
     existing: tableName ? { tableName, keyRingArn: context.text('keyRingArn') } : undefined,
   });

@@ -37,10 +37,16 @@ export class Names {
   }
 
   /** What a policy must name for a secret's name or ARN. Secrets Manager ends each ARN in six random characters. */
-  secretArn(id: string): string {
-    if (!id.startsWith('arn:')) return arn('secretsmanager', `secret:${id}-??????`);
-    return /-[A-Za-z0-9]{6}$/.test(id) ? id : `${id}-??????`;
+  secretArns(id: string): string[] {
+    if (!id.startsWith('arn:')) return [arn('secretsmanager', `secret:${id}-??????`)];
+    if (mayBePartialArn(id)) return [id, `${id}-??????`];
+    return [/-[A-Za-z0-9]{6}$/.test(id) ? id : `${id}-??????`];
   }
+}
+
+/** `…:secret:pg-broker` has the form of a complete ARN, but six random characters are seldom a word or a number. */
+export function mayBePartialArn(id: string): boolean {
+  return /^arn:.*-([A-Za-z][a-z]*\d*|[A-Z]*\d*)(?<=-\w{6})$/.test(id);
 }
 
 /** In the stack's own account and region. */

@@ -58,9 +58,11 @@ export class OsbGuard extends Construct {
 
     const storage = new Storage(this, 'Storage', { encryptionKey, existing });
     const may = new Permissions(names, storage, encryptionKey);
-    const functions = addFunctions(this, props, { config, names, storage, may });
+    const topic = props.alarmTopic ?? addAlarmTopic(this, 'AlarmTopic', deployment);
+    if (props.alarmEmail) subscribeEmail(topic, props.alarmEmail);
+    const functions = addFunctions(this, props, { config, names, storage, may, topic });
     const machines = new Machines(this, 'Machines', { names, worker: functions.worker, tracing });
-    const operators = new OperatorPolicies(this, 'Operators', may);
+    const operators = new OperatorPolicies(this, 'Operators', may, { api: functions.api, topic });
     new Schedules(this, 'Schedules', functions);
     const frontDoor = new FrontDoor(this, 'FrontDoor', {
       api: functions.api,
@@ -71,10 +73,8 @@ export class OsbGuard extends Construct {
     // The api knows these only by name. It also goes last in an upgrade, so that nothing it starts meets old code.
     functions.api.node.defaultChild?.node.addDependency(passwords, machines);
 
-    const topic = props.alarmTopic ?? addAlarmTopic(this, 'AlarmTopic', deployment);
-    if (props.alarmEmail) subscribeEmail(topic, props.alarmEmail);
     const watched = { deployment, brokers: config.brokers.map((broker) => broker.name), functions };
-    const alarms = new Alarms(this, 'Alarms', { ...watched, topic }).all;
+    const alarms = new Alarms(this, 'Alarms', { ...watched, topic, perBroker: props.alarmsPerBroker });
 
     this.name = deployment;
     this.config = config;
@@ -89,8 +89,8 @@ export class OsbGuard extends Construct {
     this.readingPolicy = operators.reading;
     this.actingPolicy = operators.acting;
     this.alarmTopic = topic;
-    this.alarms = alarms;
-    this.dashboard = addDashboard(this, 'Dashboard', { ...watched, alarms });
+    this.alarms = alarms.all;
+    this.dashboard = addDashboard(this, 'Dashboard', { ...watched, alarms: alarms.fleetWide });
     new Outputs(this, 'Outputs');
   }
 

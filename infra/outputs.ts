@@ -2,12 +2,17 @@ import { Aws, CfnOutput, Stack } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
 import type { Config } from '../functions/config/config.ts';
 import type { Machines } from './machines.ts';
-import { CONFIG_METADATA_KEY, configMetadata, OUTPUT_KEYS } from './stack-outputs.ts';
+import { CHECK_OUTPUT_KEYS, CONFIG_METADATA_KEY, configMetadata, OUTPUT_KEYS } from './stack-outputs.ts';
+
+/** A stack holds 200 outputs. */
+const MAX_BROKER_URLS = 100;
 
 /** The parts of an `OsbGuard` that the outputs name. */
 interface Deployment extends Construct {
   name: string;
   config: Config;
+  url: string;
+  functions: { api: { functionArn: string } };
   tableName: string;
   keyRingArn: string;
   passwordSecretNames: ReadonlyMap<string, string>;
@@ -27,7 +32,9 @@ export class Outputs extends Construct {
 
   constructor(guard: Deployment, id: string) {
     super(guard, id);
-    for (const { name } of guard.config.brokers) {
+    const { brokers } = guard.config;
+    this.add(CHECK_OUTPUT_KEYS.baseUrl, guard.url, "A broker's URL is this, a slash and its name");
+    for (const { name } of brokers.length <= MAX_BROKER_URLS ? brokers : []) {
       this.add(`OsbGuardUrl${pascalCase(name)}`, guard.brokerUrl(name), `The URL to register for broker ${name}`);
     }
     for (const [platform, secret] of guard.passwordSecretNames) {
@@ -38,7 +45,8 @@ export class Outputs extends Construct {
     }
     const dashboards = `https://console.aws.amazon.com/cloudwatch/home?region=${Aws.REGION}#dashboards`;
     this.add('OsbGuardDashboard', `${dashboards}:name=${guard.dashboard.dashboardName}`, 'The dashboard');
-    this.add('OsbGuardAlarmTopic', guard.alarmTopic.topicArn, 'Where alarms go');
+    this.add(CHECK_OUTPUT_KEYS.apiFunction, guard.functions.api.functionArn, 'The function that answers platforms');
+    this.add(CHECK_OUTPUT_KEYS.alarmTopic, guard.alarmTopic.topicArn, 'Where alarms go');
     this.add('OsbGuardReadingPolicy', guard.readingPolicy.managedPolicyArn, 'For operators who only look');
     this.add('OsbGuardActingPolicy', guard.actingPolicy.managedPolicyArn, 'For operators who act');
 

@@ -42,7 +42,7 @@ export class Permissions {
 
   /** The key ring, and the secrets with these names or ARNs. */
   keyRingAnd(secretIds: string[]): PolicyStatement[] {
-    const arns = [this.storage.keyRingArn, ...new Set(secretIds.map((id) => this.names.secretArn(id)))];
+    const arns = [this.storage.keyRingArn, ...new Set(secretIds.flatMap((id) => this.names.secretArns(id)))];
     const statements = [...batchesOf(arns, SECRETS_PER_STATEMENT)].map((batch) =>
       allow(['secretsmanager:GetSecretValue'], batch),
     );
@@ -87,6 +87,10 @@ export class Permissions {
 
   readStack(): PolicyStatement {
     return allow(['cloudformation:DescribeStacks', 'cloudformation:GetTemplate'], [Aws.STACK_ID]);
+  }
+
+  readMetrics(): PolicyStatement {
+    return allow(['cloudwatch:GetMetricData'], ['*']);
   }
 
   writeAuditLog(): PolicyStatement {

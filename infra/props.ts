@@ -38,12 +38,17 @@ export interface OsbGuardProps {
    */
   readonly tracing?: boolean;
   /**
-   * Where alarms go. Its policy must let CloudWatch publish.
+   * Where alarms go. Its policy must let CloudWatch publish. The sweeper sends its messages there too.
    * @default a new topic
    */
   readonly alarmTopic?: ITopic;
   /** An address to subscribe to the alarm topic. */
   readonly alarmEmail?: string;
+  /**
+   * Gives each broker six alarms of its own, in place of those that cover all. For at most 70 brokers.
+   * @default false
+   */
+  readonly alarmsPerBroker?: boolean;
   /**
    * How long the functions' logs are kept. The audit log is kept for ten years.
    * @default three months

@@ -12,6 +12,13 @@ export const OUTPUT_KEYS = {
   auditLogGroupName: 'OsbGuardAuditLog',
 } as const;
 
+/** What `check` reads besides. A stack of the first release has only the topic. */
+export const CHECK_OUTPUT_KEYS = {
+  baseUrl: 'OsbGuardBaseUrl',
+  apiFunction: 'OsbGuardApiFunction',
+  alarmTopic: 'OsbGuardAlarmTopic',
+} as const;
+
 export type StackOutputs = Record<keyof typeof OUTPUT_KEYS, string>;
 
 /** The config outgrows an output, so it rides in the template's `Metadata`, and is rolled back with the stack. */

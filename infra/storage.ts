@@ -82,7 +82,8 @@ export class Storage extends Construct {
   // The plain resource, so that no default of a later CDK release can reach the generator.
   private addKeyRing(encryptionKey: IKey | undefined): CfnSecret {
     const keyRing = new CfnSecret(this, 'KeyRing', {
-      description: 'The keys that seal the bodies in an osb-guard table. Add keys; never change or remove one.',
+      description:
+        'The keys that seal the bodies in an osb-guard table. Never change one. osb-guard keys says when one may be removed.',
       generateSecretString: FIRST_KEY_RING,
       kmsKeyId: encryptionKey?.keyArn,
     });

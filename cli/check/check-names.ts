@@ -10,15 +10,12 @@ import { DEFAULT_DATA } from '../arguments.ts';
 import { CommandError } from '../errors.ts';
 
 /** Holds the config's names against a guard's table. Gives nothing if no guard is named and none is in the default folder. */
-export async function checkNames(
-  config: Config,
-  { data, stack }: { data?: string; stack?: string },
-): Promise<Rename[] | undefined> {
+export async function checkNames(config: Config, { data }: { data?: string }): Promise<Rename[] | undefined> {
   const folder = dataFolder(data ?? DEFAULT_DATA);
-  if (stack !== undefined || findRunning(folder)) {
+  if (findRunning(folder)) {
     const { withGuard } = await import('../operator/connection.ts');
     let renames: Rename[] = [];
-    await withGuard({ data, stack }, async ({ services }) => {
+    await withGuard({ data }, async ({ services }) => {
       renames = likelyRenames(await services.facts.pastNames(), config);
     });
     return renames;

@@ -4,6 +4,8 @@ import { checkSecrets } from '../../config-file/check-secrets.ts';
 import { ConfigError } from '../../config-file/config-error.ts';
 import { loadConfig } from '../../config-file/load.ts';
 import { createBrokerClient } from '../../functions/broker/http-broker-client.ts';
+import type { Steps } from '../../functions/broker/probe.ts';
+import { AS_ON_LAMBDA } from '../../functions/broker/tls.ts';
 import type { Config, SecretRef } from '../../functions/config/config.ts';
 import { createSecrets } from '../../functions/config/secrets.ts';
 import type { Rename } from '../../functions/store/name-history.ts';
@@ -15,7 +17,7 @@ import { renameWords } from '../rename-words.ts';
 import { oneLine, styled } from '../terminal.ts';
 import { counted } from '../words.ts';
 import type { Refuser } from './catalog-faults.ts';
-import { type BrokerReport, checkBroker, type Steps } from './check-broker.ts';
+import { type BrokerReport, checkBroker } from './check-broker.ts';
 import { checkNames } from './check-names.ts';
 
 export interface CheckOptions {
@@ -23,7 +25,6 @@ export interface CheckOptions {
   for?: Refuser;
   json?: boolean;
   data?: string;
-  stack?: string;
 }
 
 const STEPS: [keyof Steps, string][] = [
@@ -38,7 +39,7 @@ export async function check(options: CheckOptions): Promise<void> {
   const { config, deployOnly } = load(options.config);
   const renames = await checkNames(config, options).catch((error: Error) => {
     // Nobody asked for the default folder, so trouble with it must not fail the check.
-    if (options.data !== undefined || options.stack !== undefined) throw error;
+    if (options.data !== undefined) throw error;
     warn(`Names were not compared with the default data folder: ${error.message}`);
     return undefined;
   });
@@ -48,7 +49,7 @@ export async function check(options: CheckOptions): Promise<void> {
     () => [],
     (error: unknown) => (error instanceof ConfigError ? error.faults : Promise.reject(error)),
   );
-  const client = createBrokerClient(secrets, systemClock);
+  const client = createBrokerClient(secrets, systemClock, AS_ON_LAMBDA);
   const reports = await Promise.all(config.brokers.map((broker) => checkBroker(client, config, broker)));
   const brokers = reports.map((report) => ({
     ...report,
@@ -78,7 +79,7 @@ export async function check(options: CheckOptions): Promise<void> {
 }
 
 /** A file that leaves a password to be generated can only be deployed, so it is held to a deployment's rules. */
-function load(path: string): { config: Config; deployOnly: boolean } {
+export function load(path: string): { config: Config; deployOnly: boolean } {
   let deployOnly = false;
   const generatedPassword = (): SecretRef => {
     deployOnly = true;
@@ -109,6 +110,6 @@ function describe(report: BrokerReport): string[] {
   return ['', styled('bold', `broker ${report.broker}`), ...columns([...steps, ...faults, ...warnings], '  ')];
 }
 
-function row(ok: boolean, label: string, detail: string): Cell[] {
+export function row(ok: boolean, label: string, detail: string): Cell[] {
   return [ok ? { text: '✓', style: 'green' } : { text: '✗', style: 'red' }, label, detail];
 }

@@ -35,12 +35,19 @@ export async function withGuard(options: CommonOptions, run: (connection: Connec
     options.stack === undefined
       ? (await import('./local-target.ts')).localTarget(options.data)
       : await (await import('./stack-target.ts')).stackTarget(options.stack);
-  const { aws, config } = target.settings;
-  if (options.broker !== undefined) named('broker', options.broker, config.brokers);
+  if (options.broker !== undefined) named('broker', options.broker, target.settings.config.brokers);
+  await withTarget(target, run);
+}
+
+export async function withTarget<Result>(
+  target: Target,
+  run: (connection: Connection) => Promise<Result>,
+): Promise<Result> {
+  const { aws } = target.settings;
   const dynamodb = { ...PATIENT, ...aws?.dynamodb };
   const services = connect({ ...target.settings, aws: { ...aws, dynamodb }, telemetry });
   try {
-    await run({ services, target });
+    return await run({ services, target });
   } catch (error) {
     const advice = error instanceof Error && target.advise(error.cause instanceof Error ? error.cause : error);
     throw advice ? new CommandError('failure', `${error.message}\n${advice}`) : error;

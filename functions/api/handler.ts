@@ -5,6 +5,8 @@ import { lambdaSettings } from '../shared/environment.ts';
 import type { KeepActive } from '../shared/keep-active.ts';
 import { createApp } from './app.ts';
 import { SOURCE_REFUSED, sourceCheck } from './lambda/allowed-sources.ts';
+import { type ApiReport, type CheckEvent, checkApi } from './lambda/check.ts';
+import { ECHO_HEADER, echo } from './lambda/echo.ts';
 import { fitAnswer } from './lambda/fit-answer.ts';
 import { RELAYED_HEADER } from './relay/answer.ts';
 
@@ -27,9 +29,13 @@ function adapt(event: UrlEvent): Promise<APIGatewayProxyResult> {
 }
 
 /** A GET's body is dropped, because the adapter would answer it in plain text. */
-export async function handler(event: UrlEvent | KeepActive): Promise<APIGatewayProxyResult | undefined> {
+export async function handler(
+  event: UrlEvent | KeepActive | CheckEvent,
+): Promise<APIGatewayProxyResult | ApiReport | undefined> {
   if ('keepActive' in event) return undefined;
+  if ('check' in event) return checkApi(connect(lambdaSettings()));
   if (!admits(event)) return SOURCE_REFUSED;
+  if (event.headers[ECHO_HEADER] && event.requestContext.http.method === 'GET') return echo(event);
   const bodiless = ['GET', 'HEAD'].includes(event.requestContext.http.method);
   return fitAnswer(await adapt(bodiless ? { ...event, body: null } : event), event.headers['accept-encoding']);
 }

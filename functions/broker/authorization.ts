@@ -1,5 +1,6 @@
 import type { SecretRef } from '../config/config.ts';
-import type { Secrets } from '../config/secrets.ts';
+import { SecretError, type Secrets } from '../config/secrets.ts';
+import { errorName } from '../support/text.ts';
 import { Unsendable } from './problems.ts';
 
 export function basic(username: string, password: string): string {
@@ -12,8 +13,11 @@ export function bearer(token: string): string {
   return `Bearer ${trimmed}`;
 }
 
-export function readLoginSecret(secrets: Secrets, ref: SecretRef): Promise<string> {
-  return secrets.read(ref).catch(() => {
-    throw new Unsendable({ kind: 'loginSecretUnreadable' });
+export function readBrokerSecret(secrets: Secrets, ref: SecretRef): Promise<string> {
+  return secrets.read(ref).catch((error: unknown) => {
+    throw new Unsendable({
+      kind: 'secretUnreadable',
+      why: error instanceof SecretError ? error.message : errorName(error),
+    });
   });
 }

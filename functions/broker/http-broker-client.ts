@@ -12,8 +12,8 @@ import { send, sendOnce, type WireRequest } from './transport.ts';
 
 type Unsent = Extract<Exchange, { kind: 'unsent' }>;
 
-export function createBrokerClient(secrets: Secrets, clock: Clock): BrokerClient {
-  const logins = createLogins(secrets, clock);
+export function createBrokerClient(secrets: Secrets, clock: Clock, ciphers?: string): BrokerClient {
+  const logins = createLogins(secrets, clock, ciphers);
 
   function logIn(broker: Broker, { server, hangUpAt }: WireRequest): Promise<BrokerLogin> {
     return waitUntil(hangUpAt, clock, logins.current(broker, server), { kind: 'loginTimedOut' });
@@ -47,7 +47,8 @@ export function createBrokerClient(secrets: Secrets, clock: Clock): BrokerClient
       exchange = { kind: 'unsent', problem: problemOf(error) };
     }
     // A certificate that was rotated fails the handshake and brings no 401, so the secrets are read again here too.
-    if (exchange.kind === 'unsent' && areaOf(rootCauseOf(exchange.problem)) === 'certificate') logins.forget(broker);
+    const area = exchange.kind === 'unsent' && areaOf(rootCauseOf(exchange.problem));
+    if (area === 'certificate' || area === 'secret') logins.forget(broker);
     return exchange;
   }
 

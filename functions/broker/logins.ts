@@ -2,7 +2,7 @@ import type { Broker } from '../config/config.ts';
 import { secretRefsOfBroker } from '../config/secret-refs.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { Clock } from '../support/clock.ts';
-import { basic, bearer, readLoginSecret } from './authorization.ts';
+import { basic, bearer, readBrokerSecret } from './authorization.ts';
 import { createTokens } from './oauth2.ts';
 import { createAgentSource } from './tls.ts';
 import type { Agents } from './transport.ts';
@@ -19,17 +19,17 @@ export interface Logins {
   forget(broker: Broker, refused?: BrokerLogin): void;
 }
 
-export function createLogins(secrets: Secrets, clock: Clock): Logins {
-  const agentsFor = createAgentSource(secrets);
+export function createLogins(secrets: Secrets, clock: Clock, ciphers?: string): Logins {
+  const agentsFor = createAgentSource(secrets, ciphers);
   const tokens = createTokens({ secrets, agentsFor, clock });
 
   async function authorizationFor(broker: Broker): Promise<string | undefined> {
     const { auth } = broker;
     if (!auth) return undefined;
     if ('oauth2' in auth) return tokens.authorization(broker, auth.oauth2);
-    if ('bearer' in auth) return bearer(await readLoginSecret(secrets, auth.bearer.token));
+    if ('bearer' in auth) return bearer(await readBrokerSecret(secrets, auth.bearer.token));
     const { username, password } = auth.basic;
-    return basic(...(await Promise.all([readLoginSecret(secrets, username), readLoginSecret(secrets, password)])));
+    return basic(...(await Promise.all([readBrokerSecret(secrets, username), readBrokerSecret(secrets, password)])));
   }
 
   return {

@@ -9,7 +9,7 @@ export class Unsendable extends Error {
   }
 }
 
-/** By error code, first match first. Node's messages are never used: they give addresses. */
+/** By error code, first match first. Node's messages are never passed on: they give addresses. */
 const PROBLEMS: [code: RegExp, kind: PlainProblemKind][] = [
   [/^(ENOTFOUND|EAI_)/, 'hostNotFound'],
   [/^ECONNREFUSED$/, 'connectionRefused'],
@@ -29,6 +29,8 @@ const PROBLEMS: [code: RegExp, kind: PlainProblemKind][] = [
 
 export function problemOf(error: unknown): Problem {
   if (error instanceof Unsendable) return error.problem;
-  const code = (error as NodeJS.ErrnoException | undefined)?.code ?? '';
+  const { code = '', message = '' } = (error ?? {}) as NodeJS.ErrnoException;
+  // Node has no code for this one.
+  if (/(key|digest algorithm) too weak/.test(message)) return { kind: 'certificateTooWeak' };
   return { kind: PROBLEMS.find(([pattern]) => pattern.test(code))?.[1] ?? 'connectionFailed' };
 }

@@ -1,5 +1,5 @@
 import type { Exchange } from '../osb/exchange.ts';
-import { areaOf, describeProblem } from '../osb/problem.ts';
+import { areaOf, describeForOperator } from '../osb/problem.ts';
 import type { LogFields, Metrics, Telemetry } from '../telemetry/telemetry.ts';
 
 /** One log line and one set of metrics for a call to a broker. */
@@ -12,9 +12,10 @@ export function reportCall(
 ): void {
   const status = exchange.kind === 'answered' ? exchange.status : undefined;
   const problem = exchange.kind === 'answered' ? undefined : exchange.problem;
-  const detail = problem && describeProblem(problem);
+  const detail = problem && describeForOperator(problem);
   const metrics: Metrics = { ...more, BrokerLatency: durationMs, BrokerUnreachable: 0 };
-  if (status === 401 || (problem && areaOf(problem) === 'login')) metrics.LoginRefused = 1;
+  if (problem && areaOf(problem) === 'secret') metrics.Errors = 1;
+  else if (status === 401 || (problem && areaOf(problem) === 'login')) metrics.LoginRefused = 1;
   else if (status === undefined || (status >= 502 && status <= 504)) metrics.BrokerUnreachable = 1;
   telemetry.log('brokerCall', { ...fields, status, detail, durationMs });
   telemetry.measure(metrics, fields.broker);

@@ -3,7 +3,7 @@ import { LIMITS } from '../config/limits.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { Exchange } from '../osb/exchange.ts';
 import type { Clock } from '../support/clock.ts';
-import { basic, bearer, readLoginSecret } from './authorization.ts';
+import { basic, bearer, readBrokerSecret } from './authorization.ts';
 import { problemOf, Unsendable } from './problems.ts';
 import { COMMON_HEADERS, encoded } from './request.ts';
 import type { AgentSource } from './tls.ts';
@@ -24,6 +24,16 @@ export interface LoginTools {
 
 const UNSTATED_LIFE_MS = 5 * 60_000;
 const RENEW_EARLY_MS = 30_000;
+
+/** The codes of RFC 6749, section 5.2. Any other text of the server's is not passed on. */
+const ERRORS = new Map<unknown, 'may be the login' | 'not the login'>([
+  ['invalid_client', 'may be the login'],
+  ['invalid_request', 'may be the login'],
+  ['unauthorized_client', 'may be the login'],
+  ['invalid_grant', 'not the login'],
+  ['invalid_scope', 'not the login'],
+  ['unsupported_grant_type', 'not the login'],
+]);
 
 /** The client credentials grant of RFC 6749, section 4.4. */
 export async function requestToken(broker: Broker, oauth2: OAuth2, tools: LoginTools): Promise<Token> {
@@ -57,7 +67,7 @@ export async function requestToken(broker: Broker, oauth2: OAuth2, tools: LoginT
   }
 
   const readClient = () =>
-    Promise.all([readLoginSecret(secrets, oauth2.clientId), readLoginSecret(secrets, oauth2.clientSecret)]);
+    Promise.all([readBrokerSecret(secrets, oauth2.clientId), readBrokerSecret(secrets, oauth2.clientSecret)]);
 
   const client = await readClient();
   let exchange = await logIn(client);
@@ -71,14 +81,22 @@ export async function requestToken(broker: Broker, oauth2: OAuth2, tools: LoginT
 }
 
 function isRefusal(exchange: Exchange): boolean {
-  return exchange.kind === 'answered' && (exchange.status === 400 || exchange.status === 401);
+  const refused = exchange.kind === 'answered' && (exchange.status === 400 || exchange.status === 401);
+  return refused && ERRORS.get(fieldsOf(exchange.body).error) !== 'not the login';
 }
 
 function tokenOf(exchange: Exchange, askedAt: number): Token {
   if (exchange.kind !== 'answered') throw new Unsendable({ kind: 'tokenCallFailed', cause: exchange.problem });
-  if (exchange.status >= 300) throw new Unsendable({ kind: 'tokenRefused', status: exchange.status });
-  const { access_token: token, expires_in: seconds } = fieldsOf(exchange.body);
+  const { access_token: token, token_type: type, expires_in: seconds, error } = fieldsOf(exchange.body);
+  if (exchange.status >= 300 || (error && !token))
+    throw new Unsendable({
+      kind: 'tokenRefused',
+      status: exchange.status,
+      error: ERRORS.has(error) ? String(error) : undefined,
+    });
   if (typeof token !== 'string' || token === '') throw new Unsendable({ kind: 'tokenMissing' });
+  // Some servers leave the type out.
+  if (typeof type === 'string' && !/^(bearer)?$/i.test(type)) throw new Unsendable({ kind: 'tokenNotBearer' });
   // Some servers send the number as a string.
   const lifeMs = Number(seconds) > 0 ? Number(seconds) * 1000 : UNSTATED_LIFE_MS;
   return { authorization: bearer(token), renewAt: askedAt + lifeMs - Math.min(RENEW_EARLY_MS, lifeMs / 2) };

@@ -1,5 +1,5 @@
 /** Where a call failed. `certificate` is the part of TLS that a rotated secret can mend. */
-export type ProblemArea = 'request' | 'network' | 'tls' | 'certificate' | 'login';
+export type ProblemArea = 'request' | 'network' | 'tls' | 'certificate' | 'login' | 'secret';
 
 /** Platforms and logs see these words, so they hold no address, no secret and none of a broker's text. */
 const PLAIN = {
@@ -24,14 +24,14 @@ const PLAIN = {
   certificateSelfSigned: ['certificate', 'certificate is self-signed'],
   certificateUnknownAuthority: ['certificate', 'certificate is from an unknown authority'],
   certificateNotValid: ['certificate', 'certificate is not valid'],
-  certificateUnreadable: ['certificate', 'certificate or its key cannot be read'],
+  certificateTooWeak: ['certificate', 'certificate is too weak: an RSA key needs 2,048 bits, and SHA-1 is refused'],
   clientCertificateNotValid: ['certificate', 'client certificate or its key is not valid'],
   clientCertificateRefused: ['certificate', 'client certificate missing or refused'],
 
   loginTimedOut: ['login', 'login timed out'],
-  loginSecretUnreadable: ['login', 'login secret cannot be read'],
   tokenNotValid: ['login', 'login token is not valid in a header'],
   tokenMissing: ['login', 'login failed: the token endpoint gave no token'],
+  tokenNotBearer: ['login', 'login failed: the token endpoint gave a token that is no bearer token'],
 } as const satisfies Record<string, [ProblemArea, string]>;
 
 export type PlainProblemKind = keyof typeof PLAIN;
@@ -42,15 +42,23 @@ export type Problem =
   /** The TLS settings for the OAuth2 token endpoint could not be loaded. */
   | { kind: 'tokenSetUpFailed'; cause: Problem }
   | { kind: 'tokenCallFailed'; cause: Problem }
-  | { kind: 'tokenRefused'; status: number };
+  /** `error` is one of the codes of RFC 6749. */
+  | { kind: 'tokenRefused'; status: number; error?: string }
+  /** `why` names the secret, so only operators see it. */
+  | { kind: 'secretUnreadable'; why: string };
 
 export function areaOf(problem: Problem): ProblemArea {
-  return rowOf(problem)[0];
+  return rootCauseOf(problem).kind === 'secretUnreadable' ? 'secret' : rowOf(problem)[0];
 }
 
 /** For people to read. Code decides on `kind` or `areaOf`. */
 export function describeProblem(problem: Problem): string {
   return rowOf(problem)[1];
+}
+
+export function describeForOperator(problem: Problem): string {
+  const root = rootCauseOf(problem);
+  return root.kind === 'secretUnreadable' ? root.why : describeProblem(problem);
 }
 
 /** For a failed call to the token endpoint, what went wrong with that call. */
@@ -65,7 +73,12 @@ function rowOf(problem: Problem): readonly [ProblemArea, string] {
     case 'tokenCallFailed':
       return ['login', `login failed at the token endpoint: ${describeProblem(problem.cause)}`];
     case 'tokenRefused':
-      return ['login', `login failed: the token endpoint answered ${problem.status}`];
+      return [
+        'login',
+        `login failed: the token endpoint answered ${problem.status}${problem.error ? ` (${problem.error})` : ''}`,
+      ];
+    case 'secretUnreadable':
+      return ['secret', 'the guard cannot read one of its secrets'];
     default:
       return PLAIN[problem.kind];
   }

@@ -37,6 +37,8 @@ export interface Run extends ResourceId, Partial<Asked>, Partial<TaskReport>, Pa
   format: 1;
   execution: string;
   operationId?: string;
+  /** Set by `osb-guard check`. The worker then only tries its table, its secrets and these brokers. */
+  check?: string[];
   /** Tasks run so far, by which an execution knows that its history is filling up. */
   tasks: number;
 }
@@ -52,7 +54,7 @@ export interface TaskEvent {
 
 export interface Executions {
   /** Starting the same one again does nothing. */
-  start(execution: Execution, run: Run): Promise<void>;
+  start(execution: Execution, run: Run, abortSignal?: AbortSignal): Promise<void>;
   isRunning(execution: Execution): Promise<boolean>;
   /** Ends the wait on this task token. Gives false if no execution waits on it any more. */
   wake(token: string): Promise<boolean>;

@@ -18,10 +18,11 @@ export function executionArn(arns: StateMachineArns, { machine, name }: Pick<Exe
 
 export function createStepFunctions(client: SFNClient, arns: StateMachineArns): Executions {
   return {
-    async start({ machine, name }, run) {
+    async start({ machine, name }, run, abortSignal) {
       try {
         await client.send(
           new StartExecutionCommand({ stateMachineArn: arns[machine], name, input: JSON.stringify(run) }),
+          abortSignal && { abortSignal },
         );
       } catch (error) {
         // An earlier try started it. If it has ended with work left, the sweeper starts another under a new name.

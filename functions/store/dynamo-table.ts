@@ -16,19 +16,23 @@ import { TABLE } from './table.ts';
 
 type Attributes = Record<string, AttributeValue>;
 
-export function createDynamoTable(client: DynamoDBClient, TableName: string): ItemTable {
+export function createDynamoTable(client: DynamoDBClient, TableName: string, abortSignal?: AbortSignal): ItemTable {
+  const options = abortSignal && { abortSignal };
   const getOne = async (key: Key): Promise<Item | undefined> => {
     const { Item } = await client.send(
       new GetItemCommand({ TableName, Key: keyAttributes(key), ConsistentRead: true }),
+      options,
     );
     return Item && fromAttributes(Item);
   };
 
   return {
+    until: (signal) => createDynamoTable(client, TableName, signal),
+
     async get(keys) {
       if (keys.length < 2) return Promise.all(keys.map(getOne));
       const RequestItems = { [TableName]: { Keys: keys.map(keyAttributes), ConsistentRead: true } };
-      const { Responses, UnprocessedKeys } = await client.send(new BatchGetItemCommand({ RequestItems }));
+      const { Responses, UnprocessedKeys } = await client.send(new BatchGetItemCommand({ RequestItems }), options);
       // A throttled batch succeeds in part, and what it skipped must not be taken for missing.
       if (UnprocessedKeys?.[TableName]?.Keys?.length) return Promise.all(keys.map(getOne));
       const items = (Responses?.[TableName] ?? []).map(fromAttributes);
@@ -39,6 +43,7 @@ export function createDynamoTable(client: DynamoDBClient, TableName: string): It
       try {
         await client.send(
           new PutItemCommand({ TableName, Item: toAttributes(item), ...(condition && hasVersion(condition.version)) }),
+          options,
         );
         return true;
       } catch (error) {
@@ -48,7 +53,7 @@ export function createDynamoTable(client: DynamoDBClient, TableName: string): It
     },
 
     async delete(key) {
-      await client.send(new DeleteItemCommand({ TableName, Key: keyAttributes(key) }));
+      await client.send(new DeleteItemCommand({ TableName, Key: keyAttributes(key) }), options);
     },
 
     async query(pk, skPrefix, { limit, cursor }) {
@@ -60,7 +65,7 @@ export function createDynamoTable(client: DynamoDBClient, TableName: string): It
         Limit: limit,
         ExclusiveStartKey: startKey(cursor),
       });
-      return toPage(await client.send(command));
+      return toPage(await client.send(command, options));
     },
 
     async queryIndex({ index, partition, upTo = Number.MAX_SAFE_INTEGER, limit, cursor }) {
@@ -73,17 +78,20 @@ export function createDynamoTable(client: DynamoDBClient, TableName: string): It
         Limit: limit,
         ExclusiveStartKey: startKey(cursor),
       });
-      return toPage(await client.send(command));
+      return toPage(await client.send(command, options));
     },
 
     async scan(cursor) {
       return toPage(
-        await client.send(new ScanCommand({ TableName, ConsistentRead: true, ExclusiveStartKey: startKey(cursor) })),
+        await client.send(
+          new ScanCommand({ TableName, ConsistentRead: true, ExclusiveStartKey: startKey(cursor) }),
+          options,
+        ),
       );
     },
 
     async identity() {
-      return (await client.send(new DescribeTableCommand({ TableName }))).Table?.TableId;
+      return (await client.send(new DescribeTableCommand({ TableName }), options)).Table?.TableId;
     },
   };
 }

@@ -35,6 +35,8 @@ export interface ItemTable {
   scan(cursor?: string): Promise<Page<Item>>;
   /** Differs between a table and one restored from it. Nothing if the table can't say. */
   identity(): Promise<string | undefined>;
+  /** The same table, whose calls and their retries stop at the signal. */
+  until?(signal: AbortSignal): ItemTable;
 }
 
 /** Reads pages as they are needed. */

@@ -10,8 +10,8 @@ export interface Clock {
   random(): number;
   /** Unique, and safe in a URL and in an execution's name. */
   newId(): string;
-  /** Rejects with a `TimeoutError` at `time`, and starts nothing after it. A world in which no call hangs needs none. */
-  limit?<T>(time: number, work: () => Promise<T>): Promise<T>;
+  /** At `time` aborts the work and rejects with a `TimeoutError`. A world in which no call hangs needs none. */
+  limit?<T>(time: number, work: (signal: AbortSignal) => Promise<T>): Promise<T>;
 }
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -23,11 +23,15 @@ export const systemClock: Clock = {
   newId: () => randomBytes(8).toString('hex'),
   limit: (time, work) =>
     new Promise((resolve, reject) => {
-      const giveUp = (): void => reject(Object.assign(new Error('There is no time left.'), { name: 'TimeoutError' }));
+      const controller = new AbortController();
+      const giveUp = (): void => {
+        reject(Object.assign(new Error('There is no time left.'), { name: 'TimeoutError' }));
+        controller.abort();
+      };
       const leftMs = time - Date.now();
       if (leftMs <= 0) return giveUp();
       const timer = setTimeout(giveUp, Math.min(leftMs, LONGEST_TIMER_MS));
-      work()
+      work(controller.signal)
         .then(resolve, reject)
         .finally(() => clearTimeout(timer));
     }),

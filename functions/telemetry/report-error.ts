@@ -17,6 +17,10 @@ export function reportError(telemetry: Telemetry, error: unknown, fields: LogFie
   telemetry.measure({ Errors: 1 }, fields.broker);
 }
 
+export function ownMessageOf(error: unknown): string | undefined {
+  return error instanceof Error && OWN_ERRORS.has(error.name) ? error.message : undefined;
+}
+
 function detailOf(error: unknown): string | undefined {
   if (!(error instanceof Error)) return undefined;
   if (OWN_ERRORS.has(error.name)) return error.message;

@@ -11,7 +11,8 @@ const MIN_START_MS = 500;
 
 /**
  * The services for one request, which stop waiting for AWS when its answer is due. The SDK's timeouts alone add up to
- * more than a platform waits. A call that is given up on may still take effect, like any that timed out.
+ * more than a platform waits. A call that is given up on is aborted: Lambda freezes after the answer, and the SDK's retry
+ * would go out whenever the process next ran, perhaps to begin a delete that its platform had been told had failed.
  */
 export function inTime(services: Services, { receivedAt, platform }: PlatformRequest): Services {
   const dueAt = receivedAt + Math.max(platform.answerWithinMs, MIN_WAIT_MS);
@@ -24,14 +25,16 @@ export function until(services: Services, cutOffAt: number, dueAt = cutOffAt): S
   const limit = clock.limit?.bind(clock);
   if (!limit) return services;
 
+  const onTable = <T>(call: (table: ItemTable) => Promise<T>): Promise<T> =>
+    limit(cutOffAt, (signal) => call(table.until?.(signal) ?? table));
   const limited: ItemTable = {
-    get: (keys) => limit(cutOffAt, () => table.get(keys)),
-    put: (item, condition) => limit(cutOffAt, () => table.put(item, condition)),
-    delete: (key) => limit(cutOffAt, () => table.delete(key)),
-    query: (pk, skPrefix, page) => limit(cutOffAt, () => table.query(pk, skPrefix, page)),
-    queryIndex: (query) => limit(cutOffAt, () => table.queryIndex(query)),
-    scan: (cursor) => limit(cutOffAt, () => table.scan(cursor)),
-    identity: () => limit(cutOffAt, () => table.identity()),
+    get: (keys) => onTable((table) => table.get(keys)),
+    put: (item, condition) => onTable((table) => table.put(item, condition)),
+    delete: (key) => onTable((table) => table.delete(key)),
+    query: (pk, skPrefix, page) => onTable((table) => table.query(pk, skPrefix, page)),
+    queryIndex: (query) => onTable((table) => table.queryIndex(query)),
+    scan: (cursor) => onTable((table) => table.scan(cursor)),
+    identity: () => onTable((table) => table.identity()),
   };
   return assemble(
     {
@@ -39,7 +42,7 @@ export function until(services: Services, cutOffAt: number, dueAt = cutOffAt): S
       table: limited,
       executions: {
         start: (execution, run) =>
-          limit(Math.max(dueAt, clock.now() + MIN_START_MS), () => executions.start(execution, run)),
+          limit(Math.max(dueAt, clock.now() + MIN_START_MS), (signal) => executions.start(execution, run, signal)),
         wake: (token) => limit(cutOffAt, () => executions.wake(token)),
         isRunning: (execution) => limit(cutOffAt, () => executions.isRunning(execution)),
       },

@@ -1,0 +1,23 @@
+import { probe, type Steps } from '../broker/probe.ts';
+import { secretRefsOfBroker } from '../config/secret-refs.ts';
+import type { NextState } from '../shared/executions.ts';
+import { type Check, checkSecretRefs, checkStorage } from '../shared/self-check.ts';
+import type { Services } from '../shared/services.ts';
+
+export interface WorkerReport extends NextState {
+  checks: Check[];
+  brokers: (Steps & { broker: string })[];
+}
+
+/** The one task of an execution that `osb-guard check` has caused. It sends each broker nothing but a GET. */
+export async function checkWorker(services: Services, names: string[]): Promise<WorkerReport> {
+  const brokers = services.config.brokers.filter(({ name }) => names.includes(name));
+  const [storage, secrets, probed] = await Promise.all([
+    checkStorage(services),
+    checkSecretRefs(services, brokers.flatMap(secretRefsOfBroker)),
+    Promise.all(
+      brokers.map(async (broker) => ({ broker: broker.name, ...(await probe(services.brokerClient, broker)).steps })),
+    ),
+  ]);
+  return { next: 'succeeded', waitSeconds: 0, checks: [...storage, ...secrets], brokers: probed };
+}
