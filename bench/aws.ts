@@ -25,8 +25,8 @@ export const QUOTAS = {
   partitionWritesPerSecond: 1000,
 };
 
-/** The default stack for one platform and one broker. Its secrets are the key ring and the two logins. */
-export const STACK = { secrets: 3, alarms: 15, dashboards: 1, functionGb: 0.5, sweeperGb: 0.25 };
+/** The default stack for one platform. Its secrets are the key ring and that login, and then one for each broker. */
+export const STACK = { secrets: 2, alarms: 16, dashboards: 1, functionGb: 0.5, sweeperGb: 0.25 };
 
 /** Billed time. Most of it is waiting for Step Functions and for the broker, which no local run can show. */
 export const SECONDS = { change: 0.5, poll: 0.02, task: 0.2, sweep: 0.2 };

@@ -6,6 +6,7 @@ import { cost } from './sections/cost.ts';
 import { counts } from './sections/counts.ts';
 import { load } from './sections/load.ts';
 import { reconcile } from './sections/reconcile.ts';
+import { reports } from './sections/reports.ts';
 import { requests } from './sections/requests.ts';
 import { scale } from './sections/scale.ts';
 
@@ -15,6 +16,7 @@ const SECTIONS: Record<string, (options: Options) => Promise<Findings>> = {
   'cold-start': coldStart,
   scale,
   reconcile,
+  reports,
   load,
   cost,
 };

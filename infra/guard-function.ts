@@ -9,6 +9,7 @@ import type { Config } from '../functions/config/config.ts';
 import { packageFile } from './package-files.ts';
 import { allow, writeLog } from './permissions.ts';
 import type { Network } from './props.ts';
+import { grantSecrets } from './secret-policies.ts';
 
 /** What Lambda itself calls, under the function's role, to attach it to a VPC. */
 const NETWORK_ACTIONS = [
@@ -28,6 +29,7 @@ export interface GuardFunctionProps {
   readonly timeoutSeconds: number;
   readonly memoryMiB: number;
   readonly statements: PolicyStatement[];
+  readonly secretArns?: string[];
   readonly network?: Network;
   readonly concurrency?: number;
   readonly tracing?: boolean;
@@ -48,6 +50,7 @@ export class GuardFunction extends Construct {
 
     const role = new Role(this, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
     for (const statement of [writeLog(logGroup.logGroupArn), ...props.statements]) role.addToPolicy(statement);
+    grantSecrets(role, props.secretArns ?? []);
     if (network) role.addToPolicy(allow(NETWORK_ACTIONS, ['*']));
     if (network || props.tracing) {
       Validations.of(role).acknowledge({

@@ -28,6 +28,7 @@ interface Parts {
 export function addFunctions(scope: Construct, props: OsbGuardProps, parts: Parts): GuardFunctions {
   const { config, names, storage, may, topic } = parts;
   warnOfPartialArns(scope, config);
+  const arnsOf = (refs: PlacedRef[]): string[] => [...new Set(secretIds(refs).flatMap((id) => names.secretArns(id)))];
   const common = {
     config,
     tracing: props.tracing,
@@ -50,9 +51,10 @@ export function addFunctions(scope: Construct, props: OsbGuardProps, parts: Part
     memoryMiB: 512,
     network: props.network,
     concurrency: props.concurrency?.api,
+    secretArns: arnsOf(secretRefsOf(config)),
     statements: [
       ...may.table('GetItem', 'BatchGetItem', 'PutItem', 'DeleteItem', ...FIRST_USE),
-      ...may.keyRingAnd(secretIds(secretRefsOf(config))),
+      ...may.keyRing(),
       may.startExecutions(),
     ],
   });
@@ -65,9 +67,10 @@ export function addFunctions(scope: Construct, props: OsbGuardProps, parts: Part
     memoryMiB: 512,
     network: props.network,
     concurrency: props.concurrency?.worker,
+    secretArns: arnsOf(config.brokers.flatMap(secretRefsOfBroker)),
     statements: [
       ...may.table('GetItem', 'BatchGetItem', 'Query', 'PutItem', 'DeleteItem', ...FIRST_USE),
-      ...may.keyRingAnd(secretIds(config.brokers.flatMap(secretRefsOfBroker))),
+      ...may.keyRing(),
       may.startExecutions(),
       may.wakeExecutions(),
     ],

@@ -29,7 +29,7 @@ export class OperatorPolicies extends Construct {
       statements: [
         ...read(),
         ...may.table('PutItem', 'DeleteItem', 'DescribeTable'),
-        ...may.keyRingAnd([]),
+        ...may.keyRing(),
         may.startExecutions(),
         may.wakeExecutions(),
         may.writeAuditLog(),

@@ -3,7 +3,6 @@ import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { Construct } from 'constructs';
 import { TABLE } from '../functions/store/table.ts';
-import { batchesOf } from '../functions/support/batches.ts';
 import { arn, MACHINES, type Names } from './names.ts';
 import type { Storage } from './storage.ts';
 
@@ -11,9 +10,6 @@ type TableAction = 'GetItem' | 'BatchGetItem' | 'Query' | 'Scan' | 'PutItem' | '
 
 /** What the first use of a table takes, besides a get and a put: its identity, and one survey of what it holds. */
 export const FIRST_USE = ['DescribeTable', 'Scan'] as const;
-
-/** The CDK moves whole statements into further policies, and a policy holds 6,144 characters. */
-const SECRETS_PER_STATEMENT = 20;
 
 /** The statements from which every role and policy is put together. The CDK's own grants give more than is called. */
 export class Permissions {
@@ -40,13 +36,11 @@ export class Permissions {
     return allow(['dynamodb:Query'], indexArns);
   }
 
-  /** The key ring, and the secrets with these names or ARNs. */
-  keyRingAnd(secretIds: string[]): PolicyStatement[] {
-    const arns = [this.storage.keyRingArn, ...new Set(secretIds.flatMap((id) => this.names.secretArns(id)))];
-    const statements = [...batchesOf(arns, SECRETS_PER_STATEMENT)].map((batch) =>
-      allow(['secretsmanager:GetSecretValue'], batch),
-    );
-    return [...statements, ...this.decryptThrough('secretsmanager')];
+  keyRing(): PolicyStatement[] {
+    return [
+      allow(['secretsmanager:GetSecretValue'], [this.storage.keyRingArn]),
+      ...this.decryptThrough('secretsmanager'),
+    ];
   }
 
   startExecutions(): PolicyStatement {

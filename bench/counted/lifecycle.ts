@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { sweep } from '../../functions/sweeper/sweep.ts';
 import type { Answer } from '../../local/platform-client.ts';
 import { SECONDS } from '../aws.ts';
 import { total, type Usage } from './meter.ts';
@@ -18,6 +19,7 @@ export async function lifecycle(rig: Rig, minutes?: { provision: number; deprovi
   const binding = { instanceId: randomUUID(), bindingId: randomUUID() };
   const changes: Usage[] = [];
   const polls: Usage[] = [];
+  const sweeps: Usage[] = [];
 
   async function change(status: number, request: () => Promise<Answer>, lengthMinutes = 0): Promise<void> {
     // Long enough for what a process has cached to be stale.
@@ -30,6 +32,10 @@ export async function lifecycle(rig: Rig, minutes?: { provision: number; deprovi
     for (let minute = 0; minute < lengthMinutes; minute++) {
       polls.push(await measure(() => expecting(200, platform.poll(binding.instanceId))));
     }
+    // What filing its history adds to a sweep.
+    const [filing, idle] = [await measure(() => sweep(rig.services)), await measure(() => sweep(rig.services))];
+    const { readUnits, writeUnits, storedBytes, openIndexWrites } = filing;
+    sweeps.push(total({ readUnits: readUnits - idle.readUnits, writeUnits, storedBytes, openIndexWrites }));
   }
 
   await change(201, () => platform.provision(binding), minutes?.provision);
@@ -37,7 +43,7 @@ export async function lifecycle(rig: Rig, minutes?: { provision: number; deprovi
   await change(200, () => platform.unbind(binding));
   await change(200, () => platform.deprovision(binding), minutes?.deprovision);
 
-  const usage = total(...changes, ...polls);
+  const usage = total(...changes, ...polls, ...sweeps);
   return {
     ...usage,
     lambdaSeconds: changes.length * SECONDS.change + polls.length * SECONDS.poll + usage.tasks * SECONDS.task,

@@ -11,30 +11,60 @@ const SWEEPS = HOURS * 60;
 const CENSUSES = SWEEPS / 5;
 const GB = 2 ** 30;
 
-interface Counted {
+const FLEETS = [1, 30, 200];
+
+interface Idle {
+  brokers: number;
   sweep: Usage;
   census: Usage;
   idleSeries: number;
+}
+
+interface Counted extends Idle {
   busySeries: number;
   kinds: Record<string, Lifecycle>;
 }
 
 /** The bill and the quotas, from counted calls. */
 export async function cost(): Promise<Findings> {
-  const counted = await count();
-  return { tables: [usageTable(counted), billTable(counted), quotaTable(counted)], targets: [] };
+  const fleets: Counted[] = [];
+  for (const brokers of FLEETS) fleets.push(await count(brokers));
+  const [one, thirty] = fleets as [Counted, Counted];
+  const idleCost = bill(thirty, 0).Total ?? 0;
+  return {
+    tables: [usageTable(one), billTable(fleets), quotaTable(one)],
+    targets: [
+      {
+        what: '30 idle brokers: a month',
+        target: 'at most $25',
+        measured: `$${figure(idleCost, 2)}`,
+        met: idleCost <= 25,
+      },
+    ],
+  };
 }
 
-async function count(): Promise<Counted> {
+async function count(brokers: number): Promise<Counted> {
   const rig = await startRig();
   try {
-    const idle = {
+    const { config, facts } = rig.services;
+    const [model] = config.brokers;
+    while (model && config.brokers.length < brokers)
+      config.brokers.push({
+        ...model,
+        name: `idle-${config.brokers.length}`,
+        url: `https://${config.brokers.length}.example.com`,
+      });
+    await facts.current();
+    const idle: Idle = {
+      brokers,
       sweep: await rig.measure(() => sweep(rig.services)),
       census: await rig.measure(() => census(rig.services)),
       idleSeries: rig.series.size,
     };
     await rig.platform.catalog();
-    const kinds = { sync: await lifecycle(rig), async: await lifecycle(rig, { provision: 5, deprovision: 2 }) };
+    const kinds: Counted['kinds'] =
+      brokers > 1 ? {} : { sync: await lifecycle(rig), async: await lifecycle(rig, { provision: 5, deprovision: 2 }) };
     return { ...idle, kinds, busySeries: rig.series.size - idle.idleSeries };
   } finally {
     await rig.close();
@@ -77,14 +107,15 @@ function bill(counted: Counted, times: number, each?: Lifecycle): Record<string,
     Logs: (all('logBytes') / GB) * PRICES.loggedGb,
     Metrics: series * PRICES.metricMonth,
     'Alarms and dashboard': STACK.alarms * PRICES.alarmMonth + STACK.dashboards * PRICES.dashboardMonth,
-    Secrets: STACK.secrets * PRICES.secretMonth,
+    Secrets: (STACK.secrets + counted.brokers) * PRICES.secretMonth,
   };
   return { ...lines, Total: Object.values(lines).reduce((sum, line) => sum + line) };
 }
 
-function billTable(counted: Counted): Table {
+function billTable(fleets: Counted[]): Table {
+  const [counted] = fleets as [Counted];
   const idle = bill(counted, 0);
-  const months: Record<string, Record<string, number>> = { Idle: idle };
+  const months = Object.fromEntries(fleets.map((fleet) => [`${fleet.brokers} idle`, bill(fleet, 0)]));
   for (const times of [1000, 100_000]) {
     for (const [kind, each] of Object.entries(counted.kinds))
       months[`${figure(times)} ${kind}`] = bill(counted, times, each);
@@ -93,7 +124,11 @@ function billTable(counted: Counted): Table {
     line,
     ...Object.values(months).map((month) => `$${figure(month[line] ?? 0, 2)}`),
   ]);
-  return { title: 'A month, by number of lifecycles', head: ['Service', ...Object.keys(months)], rows };
+  return {
+    title: 'A month: idle by number of brokers, and one broker by number of lifecycles',
+    head: ['Service', ...Object.keys(months)],
+    rows,
+  };
 }
 
 function quotaTable({ kinds }: Counted): Table {

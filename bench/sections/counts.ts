@@ -39,6 +39,9 @@ async function countOn(rig: Rig): Promise<Findings> {
   const unbind = await measure(() => expecting(200, platform.unbind(binding)));
   const deprovision = await measure(() => expecting(200, platform.deprovision('instance')));
   const long = await asyncOperation(rig, 20 * 60_000, () => platform.provision());
+  await measure(() => sweep(rig.services));
+  await measure(() => expecting(201, platform.provision('to-file')));
+  const filing = await measure(() => sweep(rig.services));
   const idle = await measure(() => sweep(rig.services));
   await measure(() => expecting(504, platform.provision(undefined, { acceptsIncomplete: false })), Infinity);
   const watching = [...rig.apiReadsAtMs];
@@ -55,6 +58,7 @@ async function countOn(rig: Rig): Promise<Findings> {
     deprovision,
     'async provision of 20 minutes': long.usage,
     'idle sweep': idle,
+    'sweep that files one operation': filing,
   };
   const rows = Object.entries(usages).map(([name, usage]) => [
     name,

@@ -1,17 +1,13 @@
 import { execFile } from 'node:child_process';
-import { mkdir, readFile, stat, writeFile } from 'node:fs/promises';
+import { readFile, stat, writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import { batchesOf } from '../../functions/support/batches.ts';
-import { clientOptions } from '../../local/aws-account.ts';
-import { dataFolder, newKeyRing } from '../../local/data-folder.ts';
 import { PLAN_ID, SERVICE_ID } from '../../local/demo-broker/catalog.ts';
 import { packageRoot } from '../../local/package-root.ts';
-import { writeRuntimeInfo } from '../../local/runtime-file.ts';
-import { TABLE_NAME } from '../../local/storage.ts';
-import { benchConfig } from '../guard.ts';
 import { BROKER } from '../names.ts';
 import { type Findings, figure, type Options } from '../report.ts';
+import { writeGuard } from '../timed/command.ts';
 import { inBuildFolder, withServers } from '../timed/processes.ts';
 
 const MAX_MB = 500;
@@ -110,22 +106,6 @@ function measure(instances: number): Promise<Run[]> {
       ];
     }),
   );
-}
-
-/** What a running `serve` would leave for the command. No execution is started, so there is no Step Functions. */
-async function writeGuard(data: string, tableUrl: string, brokerUrl: string): Promise<void> {
-  const config = benchConfig(brokerUrl);
-  await mkdir(data);
-  writeRuntimeInfo(dataFolder(data), {
-    pid: process.pid,
-    url: '',
-    config: { ...config, platforms: config.platforms.map((platform) => ({ ...platform, kind: 'service-catalog' })) },
-    tableName: TABLE_NAME,
-    tableIdentity: 'bench',
-    stateMachineArns: { create: '', update: '', delete: '' },
-    keyRing: { literal: JSON.stringify(newKeyRing()) },
-    aws: { dynamodb: clientOptions(tableUrl), sfn: clientOptions(tableUrl) },
-  });
 }
 
 /** Writes the inventory as pages for the stand-in, and as one file, whose size it gives. */

@@ -90,6 +90,8 @@ async function deploy(launch: Launch, records: number, open: number, polls: numb
   const [table, broker] = await Promise.all([launch('table'), launch('broker')]);
   const guard = await launch('guard', { table: table.url, broker: broker.url, policy: POLICY });
   await send(guard.url, provision(MODEL_ID));
+  // It files the model's history, which each copy would otherwise bring along.
+  await guard.ask('sweepOnce');
 
   /** Gives the guard's memory once these operations have all come to their long wait. */
   async function begin(count: number, pollsEach: number): Promise<number> {

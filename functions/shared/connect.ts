@@ -5,7 +5,6 @@ import { createBrokerClient } from '../broker/http-broker-client.ts';
 import type { Config, SecretRef } from '../config/config.ts';
 import { createSecrets } from '../config/secrets.ts';
 import { createDynamoTable } from '../store/dynamo-table.ts';
-import type { ItemTable } from '../store/item-table.ts';
 import { systemClock as clock } from '../support/clock.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import { assemble, type Services } from './services.ts';
@@ -32,21 +31,13 @@ export interface Settings {
 /** Left alone, the SDK waits for ever, and builds its chain of middleware anew for each call. */
 export const SDK = { requestHandler: { requestTimeout: 4000, throwOnRequestTimeout: true }, cacheMiddleware: true };
 
-function withIdentity(table: ItemTable, identity: string): ItemTable {
-  return {
-    ...table,
-    identity: async () => identity,
-    until: (signal) => withIdentity(table.until?.(signal) ?? table, identity),
-  };
-}
-
 export function connect(settings: Settings): Services {
   const { config, tableName, tableIdentity, stateMachineArns, keyRing, telemetry, aws } = settings;
   const table = createDynamoTable(new DynamoDBClient({ ...SDK, maxAttempts: 3, ...aws?.dynamodb }), tableName);
   const secrets = createSecrets(new SecretsManagerClient({ ...SDK, ...aws?.secretsManager }), clock);
   return assemble({
     config,
-    table: tableIdentity === undefined ? table : withIdentity(table, tableIdentity),
+    table: tableIdentity === undefined ? table : { ...table, identity: async () => tableIdentity },
     executions: createStepFunctions(new SFNClient({ ...SDK, maxAttempts: 2, ...aws?.sfn }), stateMachineArns),
     brokerClient: createBrokerClient(secrets, clock),
     secrets,

@@ -16,34 +16,34 @@ import { TABLE } from './table.ts';
 
 type Attributes = Record<string, AttributeValue>;
 
-export function createDynamoTable(client: DynamoDBClient, TableName: string, abortSignal?: AbortSignal): ItemTable {
-  const options = abortSignal && { abortSignal };
-  const getOne = async (key: Key): Promise<Item | undefined> => {
+export function createDynamoTable(client: DynamoDBClient, TableName: string): ItemTable {
+  const getOne = async (key: Key, signal?: AbortSignal): Promise<Item | undefined> => {
     const { Item } = await client.send(
       new GetItemCommand({ TableName, Key: keyAttributes(key), ConsistentRead: true }),
-      options,
+      stopAt(signal),
     );
     return Item && fromAttributes(Item);
   };
 
   return {
-    until: (signal) => createDynamoTable(client, TableName, signal),
-
-    async get(keys) {
-      if (keys.length < 2) return Promise.all(keys.map(getOne));
+    async get(keys, signal) {
+      if (keys.length < 2) return Promise.all(keys.map((key) => getOne(key, signal)));
       const RequestItems = { [TableName]: { Keys: keys.map(keyAttributes), ConsistentRead: true } };
-      const { Responses, UnprocessedKeys } = await client.send(new BatchGetItemCommand({ RequestItems }), options);
+      const { Responses, UnprocessedKeys } = await client.send(
+        new BatchGetItemCommand({ RequestItems }),
+        stopAt(signal),
+      );
       // A throttled batch succeeds in part, and what it skipped must not be taken for missing.
-      if (UnprocessedKeys?.[TableName]?.Keys?.length) return Promise.all(keys.map(getOne));
+      if (UnprocessedKeys?.[TableName]?.Keys?.length) return Promise.all(keys.map((key) => getOne(key, signal)));
       const items = (Responses?.[TableName] ?? []).map(fromAttributes);
       return keys.map(({ pk, sk }) => items.find((item) => item.pk === pk && item.sk === sk));
     },
 
-    async put(item, condition) {
+    async put(item, condition, signal) {
       try {
         await client.send(
           new PutItemCommand({ TableName, Item: toAttributes(item), ...(condition && hasVersion(condition.version)) }),
-          options,
+          stopAt(signal),
         );
         return true;
       } catch (error) {
@@ -52,11 +52,11 @@ export function createDynamoTable(client: DynamoDBClient, TableName: string, abo
       }
     },
 
-    async delete(key) {
-      await client.send(new DeleteItemCommand({ TableName, Key: keyAttributes(key) }), options);
+    async delete(key, signal) {
+      await client.send(new DeleteItemCommand({ TableName, Key: keyAttributes(key) }), stopAt(signal));
     },
 
-    async query(pk, skPrefix, { limit, cursor }) {
+    async query(pk, skPrefix, { limit, cursor }, signal) {
       const command = new QueryCommand({
         TableName,
         ConsistentRead: true,
@@ -65,10 +65,10 @@ export function createDynamoTable(client: DynamoDBClient, TableName: string, abo
         Limit: limit,
         ExclusiveStartKey: startKey(cursor),
       });
-      return toPage(await client.send(command, options));
+      return toPage(await client.send(command, stopAt(signal)));
     },
 
-    async queryIndex({ index, partition, upTo = Number.MAX_SAFE_INTEGER, limit, cursor }) {
+    async queryIndex({ index, partition, upTo = Number.MAX_SAFE_INTEGER, limit, cursor }, signal) {
       const { partitionKey, sortKey } = TABLE.indexes[index];
       const command = new QueryCommand({
         TableName,
@@ -78,22 +78,27 @@ export function createDynamoTable(client: DynamoDBClient, TableName: string, abo
         Limit: limit,
         ExclusiveStartKey: startKey(cursor),
       });
-      return toPage(await client.send(command, options));
+      return toPage(await client.send(command, stopAt(signal)));
     },
 
-    async scan(cursor) {
+    async scan(cursor, signal) {
       return toPage(
         await client.send(
           new ScanCommand({ TableName, ConsistentRead: true, ExclusiveStartKey: startKey(cursor) }),
-          options,
+          stopAt(signal),
         ),
       );
     },
 
-    async identity() {
-      return (await client.send(new DescribeTableCommand({ TableName }), options)).Table?.TableId;
+    async identity(signal) {
+      return (await client.send(new DescribeTableCommand({ TableName }), stopAt(signal))).Table?.TableId;
     },
   };
+}
+
+/** The SDK builds its middleware anew for a call that has options, so one without a signal gets none. */
+function stopAt(abortSignal: AbortSignal | undefined): { abortSignal: AbortSignal } | undefined {
+  return abortSignal && { abortSignal };
 }
 
 function hasVersion(version: number): Partial<PutItemCommandInput> {

@@ -22,21 +22,27 @@ export interface IndexQuery {
   cursor?: string;
 }
 
-/** The few things that the guard asks of DynamoDB. Reads are consistent, except through an index, which may lag. */
+/**
+ * The few things that the guard asks of DynamoDB. Reads are consistent, except through an index, which may lag. A signal
+ * stops a call and its retries.
+ */
 export interface ItemTable {
   /** In one call; gives an item or nothing for each key, in order. */
-  get(keys: Key[]): Promise<(Item | undefined)[]>;
+  get(keys: Key[], signal?: AbortSignal): Promise<(Item | undefined)[]>;
   /** With a condition, gives false unless the stored item has that `version`, where 0 stands for no item. */
-  put(item: Item, condition?: { version: number }): Promise<boolean>;
-  delete(key: Key): Promise<void>;
-  query(pk: string, skPrefix: string, page: { limit?: number; cursor?: string }): Promise<Page<Item>>;
+  put(item: Item, condition?: { version: number }, signal?: AbortSignal): Promise<boolean>;
+  delete(key: Key, signal?: AbortSignal): Promise<void>;
+  query(
+    pk: string,
+    skPrefix: string,
+    page: { limit?: number; cursor?: string },
+    signal?: AbortSignal,
+  ): Promise<Page<Item>>;
   /** Gives the table's and the index's keys, in the index's order. */
-  queryIndex(query: IndexQuery): Promise<Page<Item>>;
-  scan(cursor?: string): Promise<Page<Item>>;
+  queryIndex(query: IndexQuery, signal?: AbortSignal): Promise<Page<Item>>;
+  scan(cursor?: string, signal?: AbortSignal): Promise<Page<Item>>;
   /** Differs between a table and one restored from it. Nothing if the table can't say. */
-  identity(): Promise<string | undefined>;
-  /** The same table, whose calls and their retries stop at the signal. */
-  until?(signal: AbortSignal): ItemTable;
+  identity(signal?: AbortSignal): Promise<string | undefined>;
 }
 
 /** Reads pages as they are needed. */

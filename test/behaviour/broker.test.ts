@@ -6,3 +6,4 @@ import './broker/polling.ts';
 import './broker/clean-up.ts';
 import './broker/executions.ts';
 import './broker/five-failures.ts';
+import './broker/story.ts';

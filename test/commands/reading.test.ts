@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { columns } from '../../cli/layout.ts';
-import { relative, shellWord } from '../../cli/words.ts';
+import { relative } from '../../cli/words.ts';
 import { dueShard, resourceKey } from '../../functions/store/keys.ts';
+import { shellWord } from '../../functions/support/text.ts';
 import { statusOf } from '../../operator/status.ts';
 import { alterRecord, Command, HALF_MADE, run, tempFolder } from '../harness/index.ts';
 import { STUCK, useOperatorScenes } from './support/operator.ts';

@@ -1,12 +1,75 @@
 import { describe, expect, it } from 'vitest';
 import { parseSince } from '../../cli/operator/since.ts';
-import { DIFFERENT, FAILS_LATER, HALF_MADE, REFUSES } from '../harness/index.ts';
+import { sweep } from '../../functions/sweeper/sweep.ts';
+import { DIFFERENT, eventually, FAILS_LATER, HALF_MADE, REFUSES } from '../harness/index.ts';
 import { useOperatorScenes } from './support/operator.ts';
 
 const scene = useOperatorScenes();
 const OBSERVE = { broker: { mode: 'observe' } };
 
 describe('report', () => {
+  it('ranks brokers, and counts what the guard saved, before and after a sweep', async () => {
+    const [sound, flaky] = [await scene(), await scene({ policy: { onDoubt: 'clean-and-fail' } })];
+    const { name, broker, platform, guard, json, cli, record } = flaky;
+    for (const id of ['a', 'b', 'b']) await sound.platform.provision(id);
+    broker.next('provision', { status: 429 }, {}, HALF_MADE, { status: 500, body: {} }, REFUSES);
+    for (const id of ['rescued', 'half-made', 'never-made', 'refused']) {
+      const answer = await platform.provision(id);
+      await eventually(async () => !(await record(answer)).work);
+    }
+    await platform.provision('lost');
+    broker.next('deprovision', { status: 410, body: {} });
+    await platform.deprovision('lost');
+    const own = async () => (await json('report')).filter((each) => [name, sound.name].includes(each.broker));
+
+    const before = await own();
+    await sweep(guard.services);
+
+    const counts = { operations: 6, succeeded: 3, failed: 2, rejected: 1, rescued: 1, cleanedUp: 1, leaks: 0 };
+    const topCauses = [
+      { cause: 'Broker answered 500.', count: 2 },
+      { cause: 'Broker answered 429.', count: 1 },
+    ];
+    for (const reports of [before, await own()]) {
+      expect(reports).toMatchObject([
+        {
+          broker: name,
+          ...counts,
+          deletesFoundNothing: 1,
+          topCauses,
+          durations: { create: { medianMs: expect.any(Number) } },
+        },
+        { broker: sound.name, operations: 2, succeeded: 2, rescued: 0, duplicatesAbsorbed: 1, suggestions: [] },
+      ]);
+      expect(reports[0].trend.reduce((sum, part) => sum + part.operations, 0)).toBe(6);
+    }
+    expect((await record('refused')).unfiled).toBeUndefined();
+    expect(
+      ['OperationsSucceeded', 'OperationsFailed', 'OperationsRejected'].map((each) => guard.metric(each, name)),
+    ).toEqual([3, 2, 1]);
+    const { stdout } = await cli('report', '--broker', name);
+    expect(stdout).toMatch(/^From .*, where the history begins, to .* UTC/);
+    expect(stdout).toMatch(/ +6 +50\.0% +[·▁-█]{8} +2 +1 +1 +0 +0 +1\n/);
+    expect(await json('report', '--broker', name, '--since', new Date().toISOString())).toMatchObject([
+      { operations: 0 },
+    ]);
+  });
+
+  it('names a longer settleFor for a broker that finished late', async () => {
+    const { name, broker, platform, json, record } = await scene({
+      policy: { onDoubt: 'clean-and-fail', settleFor: '2s' },
+    });
+    broker.next('provision', { status: 500, body: {} });
+    await platform.provision('late');
+    await eventually(() => broker.calls('deprovision')[0]?.status === 410);
+    broker.seed('late');
+    await eventually(async () => !(await record('late')).work);
+
+    expect(await json('report', '--broker', name)).toMatchObject([
+      { cleanedUp: 1, suggestions: [{ setting: 'settleFor' }] },
+    ]);
+  });
+
   it('names what the guard would have stopped and deleted', async () => {
     const { name, broker, platform, json, cli } = await scene(OBSERVE);
     const startedAt = Date.now();
@@ -25,7 +88,7 @@ describe('report', () => {
     await platform.update('retried');
 
     const [{ observed, ...rest }] = await json('report', '--broker', name);
-    expect(rest).toEqual({ broker: name, mode: 'observe' });
+    expect(rest).toMatchObject({ broker: name, mode: 'observe', failed: 5, rejected: 1, duplicatesAbsorbed: 0 });
     expect(observed).toMatchObject({ duplicates: 4, failedCreatesLeft: 4 });
     expect(observed.resources).toMatchObject({
       duplicates: [
@@ -44,8 +107,7 @@ describe('report', () => {
     expect(Date.parse(observed.until)).toBeLessThanOrEqual(Date.now());
 
     const { stdout } = await cli('report', '--broker', name);
-    const [headings = '', row = ''] = stdout.split('\n');
-    expect(row.slice(headings.indexOf('FAILED CREATES LEFT'))).toMatch(/^4 +\d{4}-.* to \d{4}-/);
+    expect(stdout).toMatch(/Observed from \d{4}-.* to \d{4}-.*\n.*what 4 failed creates may have left/);
     expect(stdout).toMatch(/left +scene-\d+ +orders.* Broker answered 500\./);
     expect(stdout).not.toContain('\u001b');
     expect((await json('list', '--review', '--broker', name)).map(({ state }) => state)).toEqual([
@@ -64,13 +126,13 @@ describe('report', () => {
     expect(recent.observed).toMatchObject({ from: since, duplicates: 1, failedCreatesLeft: 0 });
   });
 
-  it('says so where nothing was observed', async () => {
+  it('says nothing of observing where nothing was observed', async () => {
     const { name, platform, json, cli } = await scene();
     for (const _ of [1, 2]) await platform.provision('guarded');
 
     const observed = { duplicates: 0, failedCreatesLeft: 0, resources: { duplicates: [], failedCreatesLeft: [] } };
-    expect(await json('report')).toContainEqual({ broker: name, mode: 'guard', observed });
-    expect((await cli('report', '--broker', name)).stdout).toContain('no requests');
+    expect(await json('report')).toContainEqual(expect.objectContaining({ broker: name, mode: 'guard', observed }));
+    expect((await cli('report', '--broker', name)).stdout).not.toContain('Observed');
   });
 });
 

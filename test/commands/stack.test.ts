@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { OsbGuard } from '../../infra/index.ts';
 import { configFile, newStack, synth } from '../deployment/support/synth.ts';
-import { eventually, Guard, HALF_MADE, run } from '../harness/index.ts';
-import { identityOf, STACK, startAws } from './support/aws.ts';
+import { eventually, Guard, HALF_MADE, REFUSES, run } from '../harness/index.ts';
+import { identityOf, onGuard, STACK, startAws } from './support/aws.ts';
 import { runHere } from './support/in-process.ts';
 
 const policy = { onDoubt: 'hold', pollFor: '5h', retryFor: '5h' };
@@ -19,7 +19,15 @@ beforeAll(async () => {
   new OsbGuard(stack, 'Guard', { config });
   const { template } = synth(stack);
   guard = await Guard.start({ policy }, { sweepEveryMs: false });
-  aws = await startAws(template, guard);
+  aws = await startAws(template, async (service, action, body, request) => {
+    if (action !== 'GetMetricData') return onGuard(template, guard)(service, action, body, request);
+    const [{ Id, MetricStat }] = JSON.parse(body).MetricDataQueries;
+    expect(MetricStat.Metric).toMatchObject({
+      MetricName: 'DuplicatesAbsorbed',
+      Dimensions: [{ Value: STACK }, { Value: 'demo' }],
+    });
+    return [200, JSON.stringify({ MetricDataResults: [{ Id, Values: [2, 5] }] })];
+  });
 }, 180_000);
 
 afterAll(async () => {
@@ -61,6 +69,13 @@ describe('--stack', () => {
     expect(shown).toMatch(
       /running, .*\n +https:\/\/us-east-1\.console\.aws\.amazon\.com\/states\/home\?region=us-east-1#\/v2\/executions\/details\/arn:aws:states:\S+:execution:\S+create:demo_seen_\w+-1\n/,
     );
+    guard.broker.next('provision', REFUSES);
+    await guard.platform.provision('refused');
+    const read = async (role, ...args) => JSON.parse((await as(role, ...args, '--json')).stdout);
+    expect(await read('Reading', 'history')).toMatchObject([{ instanceId: 'refused', cause: 'Broker answered 400.' }]);
+    expect(await read('Acting', 'history')).toMatchObject([{ cause: 'Broker answered 400 (not like that).' }]);
+    expect(await read('Reading', 'report')).toMatchObject([{ operations: 1, duplicatesAbsorbed: 7 }]);
+    expect(await read('Reading', 'keys')).toEqual([{ name: 'k1', sealed: expect.any(Number), fingerprints: 4 }]);
     expect(denied(since)).toEqual(new Set(['secretsmanager:GetSecretValue']));
 
     const refused = await as('Reading', 'retry', 'seen');
@@ -79,7 +94,8 @@ describe('--stack', () => {
     const ended = [await as('Acting', 'show', 'retried'), await spawnAs('Acting', 'retry', 'retried')];
     for (const args of [
       ['abandon', 'given-up', '--reason', 'no room'],
-      ['resolve', 'given-up', '--reason', 'not there'],
+      ['resolve', '--state', 'leaked', '--reason', 'not there'],
+      ['keys', 'reseal'],
       ['import', 'test/fixtures/import/instances.json', '--broker', 'demo', '--platform', 'cf', '--reassign'],
     ]) {
       ended.push(await as('Acting', ...args));
@@ -91,7 +107,7 @@ describe('--stack', () => {
     expect(ended[0].stdout).toContain('Broker answered 500 (disk full).');
     expect(denied(since)).toEqual(new Set());
     const done = aws.audit().filter(({ phase }) => phase === 'done');
-    expect(done.map(({ action }) => action).join(' ')).toBe('retry abandon resolve import import pause resume');
+    expect(done.map(({ action }) => action).join(' ')).toBe('retry abandon resolve reseal import import pause resume');
     expect(new Set(done.map(({ by }) => by))).toEqual(new Set([identityOf('Acting')]));
   }, 180_000);
 

@@ -17,7 +17,7 @@ import { ESCAPES, NOT_UTF8, OTHER_SPELLINGS } from '../behaviour/relay/paths.ts'
 import { urlEvent } from './support/function-url.ts';
 import { covers } from './support/iam.ts';
 import { LIFECYCLES, PATIENTLY, type Scene, setScene } from './support/lifecycles.ts';
-import { emittedMetrics, watchedMetrics } from './support/metrics.ts';
+import { emittedMetrics, graphedMetrics, watchedMetrics } from './support/metrics.ts';
 import type { FunctionName } from './support/template.ts';
 
 // The tests share one deployment and run in order: the last ones judge the calls that the others caused.
@@ -94,7 +94,27 @@ describe('through the synthesized bundles', () => {
 
     await deployment.functions.sweeper.invoke({ census: true });
     const emitted = (): string[] => emittedMetrics(deployment.functions.sweeper.lines);
-    await expect.poll(emitted, PATIENTLY).toContain('OsbGuard OpenWork Broker=db Deployment=test');
+    await expect.poll(emitted, PATIENTLY).toContain('OsbGuard OpenWork Deployment=test');
+    expect(emitted()).not.toContain('OsbGuard Held Broker=db Deployment=test');
+  });
+
+  it('the sweeper tells the topic of a leak, as text and for a chat', async () => {
+    const { deployment, platform, broker } = scene;
+    broker.seed('older');
+    broker.next('update', { status: 400 }).next('provision', { status: 500 });
+    await platform.update('older');
+    await platform.provision('older', { body: { context: { instance_name: '<!channel>' } } });
+    await deployment.functions.sweeper.invoke({ census: false });
+
+    expect(deployment.published).toMatchObject([
+      { Subject: 'osb-guard: 1 new leak at broker db', MessageStructure: 'json' },
+    ]);
+    const { default: text, https } = JSON.parse(deployment.published[0].Message);
+    expect(text).toContain('osb-guard show older --broker db --stack test');
+    expect(JSON.parse(https)).toMatchObject({
+      source: 'custom',
+      content: { description: expect.stringContaining('older (?!channel>)') },
+    });
   });
 
   it('a body in base64 and an encoded id reach the broker as they were sent', async () => {
@@ -200,13 +220,20 @@ describe('afterwards', () => {
   });
 
   it('each metric that an alarm watches was emitted, under the same dimensions', async () => {
-    const watched = watchedMetrics(scene.template);
-    expect(watched).toContain('OsbGuard Leaked Broker=db Deployment=test');
+    const watched = watchedMetrics(scene.template, 'db');
+    expect(watched).toContain('OsbGuard OperationsFailed Broker=db Deployment=test');
     const missing = (): string[] => {
       const emitted = Object.values(scene.deployment.functions).flatMap(({ lines }) => emittedMetrics(lines));
       return watched.filter((metric) => !emitted.includes(metric));
     };
     await expect.poll(missing, PATIENTLY).toEqual([]);
+  });
+
+  it('each metric that was emitted is read by an alarm or the dashboard', () => {
+    const read = [...watchedMetrics(scene.template, 'db'), ...graphedMetrics(scene.template, 'db')];
+    const emitted = new Set(Object.values(scene.deployment.functions).flatMap(({ lines }) => emittedMetrics(lines)));
+    expect(emitted.size).toBeGreaterThan(30);
+    expect([...emitted].filter((metric) => !read.includes(metric))).toEqual([]);
   });
 
   it("the local runtime's table has the template's shape", async () => {

@@ -4,6 +4,7 @@ import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync,
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { minVersion, satisfies } from 'semver';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { DemoBroker } from '../../local/demo-broker/demo-broker.ts';
 import { PlatformClient } from '../../local/platform-client.ts';
@@ -39,6 +40,21 @@ describe.each(Object.entries(SOURCES))('installed from %s', (name, source) => {
       existsSync(join(cwd, 'node_modules', dependency)),
     );
     expect(installed).toEqual(['osb-guard']);
+  });
+
+  it('has the SDK that was tested, and nothing that needs a later Node than it claims', () => {
+    const read = (path: string) => JSON.parse(readFileSync(path, 'utf8'));
+    const oldest = minVersion(read(join(ROOT, 'package.json')).engines.node);
+    const tested = read(join(ROOT, 'package-lock.json')).packages;
+    const installed = Object.keys(read(join(cwd, 'package-lock.json')).packages)
+      .filter((path) => path && existsSync(join(cwd, path)))
+      .map((path) => ({ path, ...read(join(cwd, path, 'package.json')) }));
+    const sdk = installed.filter(({ name }) => /^@(aws-sdk|smithy)\//.test(name));
+
+    expect(sdk.length).toBeGreaterThan(10);
+    for (const { path, version } of sdk)
+      expect(version, path).toBe(tested[path.replace('node_modules/osb-guard/', '')]?.version);
+    expect(installed.filter(({ engines }) => engines?.node && !satisfies(oldest, engines.node))).toEqual([]);
   });
 
   it('runs the demo', async () => {

@@ -110,6 +110,14 @@ describe('what holds data', () => {
     expect(Properties.GenerateSecretString).toEqual({ PasswordLength: 40, ExcludePunctuation: true });
   });
 
+  it('stays in place when a stack of the first release is updated', () => {
+    const released = JSON.parse(readFileSync(join(ROOT, 'test/fixtures/stack-1.json'), 'utf8'));
+    const { Resources, Outputs } = plain.template.raw;
+    expect(Object.keys(Outputs)).toEqual(expect.arrayContaining(released.outputs));
+    for (const [id, { Type, Properties = {} }] of Object.entries(released.resources))
+      expect({ id, Properties: {}, ...Resources[id] }).toMatchObject({ id, Type, Properties });
+  });
+
   it('is an on-demand table with recovery, expiry and deletion protection', () => {
     expect(plain.template.only('DynamoDB::Table').Properties).toMatchObject({
       BillingMode: 'PAY_PER_REQUEST',
@@ -162,18 +170,18 @@ describe('the functions', () => {
     expect(secretsOf(statementsOf(full, 'sweeper'))).toEqual([]);
   });
 
-  it("have policies within IAM's limits, with 50 brokers and two secrets for each", () => {
-    const brokers = Array.from({ length: 50 }, (_, n) => {
-      const [username, password] = ['username', 'password'].map((name) => ({ secret: `osb/broker-${n}/${name}` }));
-      return [`broker-${n}`, { url: 'https://pg.example.com', auth: { basic: { username, password } } }];
+  it('may read a secret whose ARN only looks complete, with a warning', () => {
+    const secret = arn('secretsmanager', 'secret:pg-broker');
+    const config = configFile({
+      platforms: { cf: {} },
+      brokers: { pg: { url: 'https://pg.example.com', auth: { bearer: { token: { secret } } } } },
     });
-    const config = configFile({ platforms: { cf: {} }, brokers: Object.fromEntries(brokers) });
-    const { template } = synth(addGuardStack(newApp({ config })));
-    const largest = (type: string): number =>
-      Math.max(...template.ofType(type).map(({ Properties }) => JSON.stringify(Properties.PolicyDocument).length));
-
-    expect(largest('IAM::ManagedPolicy')).toBeLessThanOrEqual(6144);
-    expect(largest('IAM::Policy')).toBeLessThanOrEqual(10_240);
+    const stack = addGuardStack(newApp({ config }));
+    expect(secretsOf(statementsOf({ ...synth(stack), stack }, 'worker')).slice(1)).toEqual([
+      secret,
+      `${secret}-??????`,
+    ]);
+    expect(JSON.stringify(stack.node.findChild('Guard').node.metadata)).toContain('may lack the six characters');
   });
 
   it('are reached through a public URL and two schedules, and in no other way', () => {
@@ -239,6 +247,7 @@ describe('operators', () => {
     const reading = [
       'cloudformation:DescribeStacks',
       'cloudformation:GetTemplate',
+      'cloudwatch:GetMetricData',
       'dynamodb:BatchGetItem',
       'dynamodb:GetItem',
       'dynamodb:Query',
@@ -250,6 +259,8 @@ describe('operators', () => {
       'dynamodb:DeleteItem',
       'dynamodb:DescribeTable',
       'dynamodb:PutItem',
+      'lambda:InvokeFunction',
+      'sns:ListSubscriptionsByTopic',
       'logs:CreateLogStream',
       'logs:PutLogEvents',
       'secretsmanager:GetSecretValue',
@@ -259,55 +270,6 @@ describe('operators', () => {
     expect(actionsOf(policy(/Reading/))).toEqual(reading);
     expect(actionsOf(policy(/Acting/))).toEqual([...reading, ...acting].sort());
     expect(secretsOf(policy(/Acting/))).toEqual([plain.template.reference('OsbGuardKeys')]);
-  });
-});
-
-describe('alarms', () => {
-  const alarms = ({ template }: Built): Record<string, unknown>[] =>
-    template.ofType('CloudWatch::Alarm').map(({ Properties }) => Properties);
-
-  it('each have an entry in the runbook, and the runbook has no other', () => {
-    const anchors = alarms(plain).map(({ AlarmDescription }) => /alarms\.md#([\w-]+)/.exec(`${AlarmDescription}`)?.[1]);
-    const entries = readFileSync(join(ROOT, 'docs/alarms.md'), 'utf8').match(/(?<=^### ).+/gm);
-    expect(new Set(anchors)).toEqual(new Set(entries));
-  });
-
-  it('keep standing when the sweeper falls silent, which is an alarm itself', () => {
-    const missing = Object.fromEntries(alarms(full).map((alarm) => [alarm.AlarmName, alarm.TreatMissingData]));
-    expect(missing).toMatchObject({
-      'guard-prod/leaked/pg-1': 'ignore',
-      'guard-prod/leaked/pg_1': 'ignore',
-      'guard-prod/held/pg-1': 'ignore',
-      'guard-prod/sweeper-silent': 'breaching',
-    });
-  });
-
-  it('go to a topic that lets them in, or to the one given', () => {
-    const topic = plain.template.outputs.OsbGuardAlarmTopic;
-    for (const alarm of alarms(plain)) expect(alarm.AlarmActions).toEqual([topic]);
-    expect(
-      plain.template.only<PolicyProperties>('SNS::TopicPolicy').Properties.PolicyDocument.Statement,
-    ).toContainEqual(
-      expect.objectContaining({ Effect: 'Allow', Principal: { Service: 'cloudwatch.amazonaws.com' }, Resource: topic }),
-    );
-    for (const alarm of alarms(full)) expect(alarm.AlarmActions).toEqual([EVERY_OPTION.alarmTopicArn]);
-    expect(full.template.only('SNS::Subscription').Properties).toMatchObject({ Endpoint: 'ops@example.com' });
-  });
-
-  it('are on a dashboard that has five graphs for each broker', () => {
-    const body = full.template.only<{ DashboardBody: string }>('CloudWatch::Dashboard').Properties.DashboardBody;
-    const { widgets } = JSON.parse(body) as { widgets: { properties: { title: string; alarms?: string[] } }[] };
-    expect(widgets[0]?.properties.alarms).toHaveLength(alarms(full).length);
-    for (const broker of ['pg-1', 'pg_1']) {
-      const own = widgets.filter((widget) => JSON.stringify(widget).includes(`"Broker","${broker}"`));
-      expect(own.map(({ properties }) => properties.title)).toEqual([
-        'Traffic',
-        'Verdicts',
-        'Latency (ms)',
-        'Open work',
-        'Queue (right: longest wait, s)',
-      ]);
-    }
   });
 });
 

@@ -25,16 +25,14 @@ export function until(services: Services, cutOffAt: number, dueAt = cutOffAt): S
   const limit = clock.limit?.bind(clock);
   if (!limit) return services;
 
-  const onTable = <T>(call: (table: ItemTable) => Promise<T>): Promise<T> =>
-    limit(cutOffAt, (signal) => call(table.until?.(signal) ?? table));
   const limited: ItemTable = {
-    get: (keys) => onTable((table) => table.get(keys)),
-    put: (item, condition) => onTable((table) => table.put(item, condition)),
-    delete: (key) => onTable((table) => table.delete(key)),
-    query: (pk, skPrefix, page) => onTable((table) => table.query(pk, skPrefix, page)),
-    queryIndex: (query) => onTable((table) => table.queryIndex(query)),
-    scan: (cursor) => onTable((table) => table.scan(cursor)),
-    identity: () => onTable((table) => table.identity()),
+    get: (keys) => limit(cutOffAt, (signal) => table.get(keys, signal)),
+    put: (item, condition) => limit(cutOffAt, (signal) => table.put(item, condition, signal)),
+    delete: (key) => limit(cutOffAt, (signal) => table.delete(key, signal)),
+    query: (pk, skPrefix, page) => limit(cutOffAt, (signal) => table.query(pk, skPrefix, page, signal)),
+    queryIndex: (query) => limit(cutOffAt, (signal) => table.queryIndex(query, signal)),
+    scan: (cursor) => limit(cutOffAt, (signal) => table.scan(cursor, signal)),
+    identity: () => limit(cutOffAt, (signal) => table.identity(signal)),
   };
   return assemble(
     {

@@ -177,6 +177,7 @@ describe.concurrent('a deprovision with bindings left', () => {
     answer();
 
     expect([(await deleting).status, (await bind).status]).toEqual([200, mode === 'unbind-first' ? 502 : 201]);
+    await binding.reaches('deleted');
     await binding.settlesAs('deleted');
     expect([binding.broker.held(), binding.broker.peak()]).toEqual([[], 1]);
   });

@@ -1,7 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
+import { sweep } from '../../../functions/sweeper/sweep.ts';
 import { METRICS } from '../../../functions/telemetry/telemetry.ts';
+import { endedOperations, History } from '../../../operator/history.ts';
+import { reportOn } from '../../../operator/report.ts';
 import {
   demoCatalog,
   type Fault,
@@ -75,8 +78,27 @@ describe('secrets', () => {
     return seen;
   }
 
-  it('reach those whom they are for, and no log, metric, execution history or table item', async () => {
-    const guard = await startGuard({ policy: { onDoubt: 'clean-and-fail' } });
+  /** With a hold, so that there is a message. */
+  async function seenByOperators(guard: Scene['guard']) {
+    const { services } = guard;
+    const { broker, platform } = await guard.scene({ policy: { onDoubt: 'hold' }, platform: { answerWithin: '40s' } });
+    broker.next('provision', { status: 500, body: error });
+    await platform.provision('held', request());
+    const messages = [];
+    await sweep(services, { topic: { flags: [], publish: async (message) => void messages.push(message) } });
+    const history = await endedOperations(await History.open(services, undefined), {}, () => {});
+    const report = await reportOn(services, {}, () => {});
+    const seen = {
+      messages: JSON.stringify(messages),
+      history: JSON.stringify(history),
+      report: JSON.stringify(report),
+    };
+    for (const text of Object.values(seen)) expect(text).toMatch(/answered 500|"status":500/);
+    return seen;
+  }
+
+  it('reach those whom they are for, and no log, metric, execution, table item, history, report or message', async () => {
+    const guard = await startGuard({ policy: { onDoubt: 'clean-and-fail' } }, { sweepEveryMs: false });
     const places = watchPlaces(guard);
     const stageOf = async (username: string) => {
       const login = { username, password: String(MARK.platformPassword) };
@@ -102,6 +124,7 @@ describe('secrets', () => {
     ]);
     answers.push([(await stages[0].platform.catalog()).text, (await intruder.catalog()).status]);
     await Promise.all(stages.map(settled));
+    const forOperators = await seenByOperators(guard);
 
     // Each mark really passed through the guard.
     const logins = [stages[0].platform.login, intruder.login];
@@ -109,7 +132,7 @@ describe('secrets', () => {
     expect(NAMES.filter((name) => !holds(traffic, String(MARK[name])))).toEqual([]);
 
     const ring = JSON.parse((guard.runtime.keyRing as { literal: string }).literal);
-    const found = Object.entries(await places()).flatMap(([place, haystack]) =>
+    const found = Object.entries({ ...(await places()), ...forOperators }).flatMap(([place, haystack]) =>
       Object.entries<string>({ ...MARK, key: ring.k1 }).flatMap(([name, secret]) =>
         holds(haystack, secret) ? [`${name} in ${place}`] : [],
       ),

@@ -11,20 +11,17 @@ export const STACK = 'test';
 export const identityOf = (role: string) => `arn:aws:sts::${ACCOUNT}:assumed-role/${role}/on-call`;
 
 const escaped = (value: string) => value.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
-const xml = (action: string, result: string): Answer => [
+export const xml = (action: string, result: string): Answer => [
   200,
   `<${action}Response><${action}Result>${result}</${action}Result></${action}Response>`,
 ];
 
-/**
- * AWS on loopback, with `template` deployed on the table and machines of `guard`. A caller's access key names one of
- * the template's operator policies, and each call is held against it.
- */
-export async function startAws(template: ResolvedTemplate, guard: Guard) {
-  const { outputs } = template;
+/** Answers a call to a service, or leaves it to `startAws`. */
+type Behind = (service: string, action: string, body: string, request: IncomingMessage) => Promise<Answer | undefined>;
+
+/** The table, the machines and the key ring of a local guard, under the template's names. */
+export function onGuard({ outputs }: ResolvedTemplate, guard: Guard): Behind {
   const { aws, tableName, stateMachineArns, keyRing } = guard.runtime;
-  const calls: { role: string; action: string; allowed: boolean }[] = [];
-  const streams = new Map<string, string[]>();
   const nameOf = (machineArn: string) => `:${machineArn.split(':').at(-1)}`;
   const localNames = [
     [`"${outputs.OsbGuardTable}"`, `"${tableName}"`],
@@ -33,7 +30,7 @@ export async function startAws(template: ResolvedTemplate, guard: Guard) {
     [nameOf(outputs.OsbGuardDeleteMachine), nameOf(stateMachineArns.delete)],
   ];
 
-  async function serve(service: string, action: string, role: string, body: string, request: IncomingMessage) {
+  return async (service, action, body, request) => {
     if (service === 'dynamodb' || service === 'states') {
       const local = localNames.reduce((renamed, [from, to]) => renamed.replaceAll(from, to), body);
       const [status, answer] = await forwardTo(aws[service === 'states' ? 'sfn' : service].endpoint)(
@@ -43,6 +40,21 @@ export async function startAws(template: ResolvedTemplate, guard: Guard) {
       );
       return [status, answer.replace(`{"${tableName}":`, `{"${outputs.OsbGuardTable}":`)];
     }
+    if (action === 'GetSecretValue')
+      return [200, JSON.stringify({ SecretString: await guard.services.secrets.read(keyRing) })];
+  };
+}
+
+/**
+ * AWS on loopback, with `template` deployed. A caller's access key names one of
+ * the template's operator policies, and each call is held against it.
+ */
+export async function startAws(template: ResolvedTemplate, behind: Behind, outputs = template.outputs) {
+  const calls: { role: string; action: string; allowed: boolean }[] = [];
+  const streams = new Map<string, string[]>();
+  async function serve(service: string, action: string, role: string, body: string, request: IncomingMessage) {
+    const answer = await behind(service, action, body, request);
+    if (answer) return answer;
     if (action === 'GetCallerIdentity') return xml(action, `<Arn>${identityOf(role)}</Arn>`);
     if (action === 'GetTemplate')
       return xml(action, `<TemplateBody>${escaped(JSON.stringify(template.raw))}</TemplateBody>`);
@@ -52,8 +64,6 @@ export async function startAws(template: ResolvedTemplate, guard: Guard) {
       );
       return xml(action, `<Stacks><member><Outputs>${members.join('')}</Outputs></member></Stacks>`);
     }
-    if (action === 'GetSecretValue')
-      return [200, JSON.stringify({ SecretString: await guard.services.secrets.read(keyRing) })];
     const { logStreamName, logEvents } = JSON.parse(body);
     if (action === 'CreateLogStream') streams.set(logStreamName, []);
     else streams.get(logStreamName).push(...logEvents.map(({ message }) => message));
@@ -64,20 +74,23 @@ export async function startAws(template: ResolvedTemplate, guard: Guard) {
     const [, role, service] = /Credential=([^/]+)\/\d+\/[^/]+\/([^/]+)/.exec(request.headers.authorization);
     const body = await text(request);
     const target = request.headers['x-amz-target'];
-    const input = target ? JSON.parse(body) : Object.fromEntries(new URLSearchParams(body));
+    const invoked = /functions\/(.+)\/invocations/.exec(request.url)?.[1];
+    const fields = target ? JSON.parse(body) : Object.fromEntries(new URLSearchParams(body));
+    const input = invoked ? { Action: 'InvokeFunction', FunctionName: decodeURIComponent(invoked) } : fields;
     const name = target?.split('.').at(-1) ?? input.Action;
-    const action = `${service}:${name}`;
+    const action = `${service === 'monitoring' ? 'cloudwatch' : service}:${name}`;
     const { Statement } = template.only<PolicyProperties>('IAM::ManagedPolicy', new RegExp(role)).Properties
       .PolicyDocument;
     // Anyone may ask who they are.
     const allowed =
       service === 'sts' || grantsOf(Statement).some((grant) => covers(grant, { action, resource: resourceOf(input) }));
     calls.push({ role, action, allowed });
-    const refusal = target
-      ? JSON.stringify({ __type: 'AccessDeniedException', message: `not authorized to perform ${action}` })
-      : `<ErrorResponse><Error><Code>AccessDenied</Code><Message>not authorized to perform ${action}</Message></Error></ErrorResponse>`;
-    const [status, answer] = allowed ? await serve(service, name, role, body, request) : [400, refusal];
-    response.writeHead(status).end(answer);
+    const refusal =
+      target || invoked
+        ? JSON.stringify({ __type: 'AccessDeniedException', message: `not authorized to perform ${action}` })
+        : `<ErrorResponse><Error><Code>AccessDenied</Code><Message>not authorized to perform ${action}</Message></Error></ErrorResponse>`;
+    const [status, answer, headers] = allowed ? await serve(service, name, role, body, request) : [400, refusal];
+    response.writeHead(status, headers).end(answer);
   });
   const endpoint = await listen(server);
 
@@ -106,5 +119,5 @@ function resourceOf(input): string {
   if (table) return arn('dynamodb', `table/${table}${input.IndexName ? `/index/${input.IndexName}` : ''}`);
   if (input.StackName) return arn('cloudformation', `stack/${input.StackName}/1`);
   if (input.logGroupName) return arn('logs', `log-group:${input.logGroupName}:log-stream:${input.logStreamName}`);
-  return input.SecretId ?? input.stateMachineArn ?? input.executionArn;
+  return input.SecretId ?? input.stateMachineArn ?? input.executionArn ?? input.FunctionName ?? input.TopicArn ?? '*';
 }

@@ -11,6 +11,7 @@ interface Input {
   SecretId?: string;
   stateMachineArn?: string;
   executionArn?: string;
+  TopicArn?: string;
 }
 
 export interface AwsCall extends Access {
@@ -20,7 +21,7 @@ export interface AwsCall extends Access {
 
 export type Answer = [status: number, body: string];
 export type Backend = (action: string, body: string, request: IncomingMessage) => Promise<Answer>;
-type Service = 'dynamodb' | 'states' | 'secretsmanager';
+type Service = 'dynamodb' | 'states' | 'secretsmanager' | 'sns';
 
 interface Gateway {
   grants: Record<string, Access[]>;
@@ -34,9 +35,11 @@ export function awsGateway({ grants, backends, calls, unavailable }: Gateway): S
   async function answer(request: IncomingMessage): Promise<Answer> {
     const scope = /Credential=([^/]+)\/\d+\/[^/]+\/([^/]+)/.exec(request.headers.authorization ?? '');
     const [, caller = '', service = ''] = scope ?? [];
-    const name = String(request.headers['x-amz-target']).split('.').at(-1) ?? '';
     const body = await text(request);
-    const checked = resourcesOf(JSON.parse(body) as Input).map((resource) => {
+    const target = request.headers['x-amz-target'];
+    const input = target ? JSON.parse(body) : Object.fromEntries(new URLSearchParams(body));
+    const name = target ? String(target).split('.').at(-1) : input.Action;
+    const checked = resourcesOf(input).map((resource) => {
       const call = { action: `${service}:${name}`, resource };
       return { ...call, caller, allowed: (grants[caller] ?? []).some((grant) => covers(grant, call)) };
     });
@@ -54,11 +57,19 @@ export function awsGateway({ grants, backends, calls, unavailable }: Gateway): S
   });
 }
 
-function resourcesOf({ TableName, IndexName, RequestItems, SecretId, stateMachineArn, executionArn }: Input): string[] {
+function resourcesOf({
+  TableName,
+  IndexName,
+  RequestItems,
+  SecretId,
+  stateMachineArn,
+  executionArn,
+  TopicArn,
+}: Input): string[] {
   if (TableName) return [arn('dynamodb', `table/${TableName}${IndexName ? `/index/${IndexName}` : ''}`)];
   if (RequestItems) return Object.keys(RequestItems).map((table) => arn('dynamodb', `table/${table}`));
   if (SecretId) return [toSecretArn(SecretId)];
-  return [stateMachineArn ?? executionArn ?? '*'];
+  return [stateMachineArn ?? executionArn ?? TopicArn ?? '*'];
 }
 
 const toSecretArn = (id: string): string => (id.startsWith('arn:') ? id : secretArn(id));

@@ -47,6 +47,9 @@ export interface Deployment {
   dynamodb: DynamoDBClient;
   /** Calls that get a 503, each as a function's name and an action, such as `api states:StartExecution`. */
   unavailable: Set<string>;
+  /** What the topic was sent. */
+  published: Record<string, string>[];
+  backends: Record<string, Backend>;
   close(): Promise<void>;
 }
 
@@ -82,7 +85,13 @@ export async function deploy(
   const calls: AwsCall[] = [];
   const grants = forEachFunction((name) => grantsOf(statementsOfRole(template, template.lambda(name).Properties.Role)));
   const unavailable = new Set<string>();
+  const published: Record<string, string>[] = [];
+  const sns: Backend = async (_, body) => {
+    published.push(Object.fromEntries(new URLSearchParams(body)));
+    return [200, '<PublishResponse><PublishResult/></PublishResponse>'];
+  };
   const backends = {
+    sns,
     dynamodb: forwardTo(dynalite.endpoint),
     states: interpreter.backend,
     secretsmanager: secretsManager(secrets),
@@ -100,7 +109,18 @@ export async function deploy(
     dynamodb.destroy();
     await dynalite.close();
   };
-  return { url: await listen(front), functions, grants, calls, unavailable, secrets, dynamodb, close };
+  return {
+    url: await listen(front),
+    functions,
+    grants,
+    calls,
+    unavailable,
+    published,
+    backends,
+    secrets,
+    dynamodb,
+    close,
+  };
 }
 
 function forEachFunction<T>(make: (name: FunctionName) => T): Record<FunctionName, T> {

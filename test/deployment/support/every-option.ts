@@ -16,5 +16,6 @@ export const EVERY_OPTION = {
   tracing: 'true',
   alarmTopicArn: arn('sns', 'pages'),
   alarmEmail: 'ops@example.com',
+  alarmsPerBroker: 'true',
   logRetentionDays: '30',
 };

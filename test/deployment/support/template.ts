@@ -41,6 +41,7 @@ const PSEUDO: Record<string, string> = {
   'AWS::Region': REGION,
   'AWS::AccountId': ACCOUNT,
   'AWS::StackId': arn('cloudformation', 'stack/test/1'),
+  'AWS::StackName': 'test',
   'AWS::URLSuffix': 'amazonaws.com',
 };
 

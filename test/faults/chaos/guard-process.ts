@@ -32,6 +32,10 @@ export class GuardProcess {
     process.once('exit', () => this.#child?.kill('SIGKILL'));
   }
 
+  get data() {
+    return join(this.#folder, 'data');
+  }
+
   async start() {
     const port = this.url ? new URL(this.url).port : '0';
     const args = [join(packageRoot, 'dist/cli/main.js'), 'serve', '--port', port, '--data', 'data'];

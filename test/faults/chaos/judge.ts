@@ -10,6 +10,7 @@ export const VIOLATIONS = [
   'untrue',
   'overloaded',
   'stuck',
+  'keyLost',
   'slowToResume',
 ] as const;
 export type Violation = (typeof VIOLATIONS)[number];

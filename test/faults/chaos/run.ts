@@ -11,6 +11,7 @@ import { GuardProcess } from './guard-process.ts';
 import { Judge } from './judge.ts';
 import { lifecycle } from './lifecycle.ts';
 import { timesToResume } from './resume.ts';
+import { Rotation } from './rotation.ts';
 
 export interface ChaosOptions {
   lifecycles: number;
@@ -40,6 +41,7 @@ export async function runChaos({ lifecycles, kills, direct, folder, progress }: 
   };
   writeFileSync(join(folder, 'osb-guard.yaml'), configText(config, { demo: broker }));
   const guard = new GuardProcess(folder);
+  const rotation = new Rotation(guard.data);
   const ended = new AbortController();
   const timeUp = AbortSignal.any([ended.signal, AbortSignal.timeout(TIME_LIMIT_MS)]);
   setMaxListeners(0, timeUp);
@@ -67,7 +69,9 @@ export async function runChaos({ lifecycles, kills, direct, folder, progress }: 
     await setTimeout(Math.random() * ms, undefined, { signal: timeUp });
     await guard.kill();
     killed++;
+    await rotation.turn();
     await guard.start();
+    rotation.reseal();
   }
 
   async function wreak() {
@@ -89,6 +93,8 @@ export async function runChaos({ lifecycles, kills, direct, folder, progress }: 
       : new PlatformClient(`${guard.url}/demo`, loginOf('cf'));
     await Promise.all([wreak(), ...Array.from({ length: AT_ONCE }, () => drive(platform))]);
     if (!direct) {
+      await rotation.ended();
+      for (const instanceId of await rotation.missing()) judge.report('keyLost', { instanceId });
       const isQuiet = async () => (await guard.due()).length === 0 || setTimeout(1000, false);
       await eventually(isQuiet, QUIET_WITHIN_MS).catch(() => {});
       for (const record of await guard.unfinished()) judge.report('stuck', record);
@@ -96,7 +102,7 @@ export async function runChaos({ lifecycles, kills, direct, folder, progress }: 
       for (const instanceId of await guard.atPlaces()) judge.report('stuck', { instanceId });
     }
     judge.closeBooks();
-    return { killed, resumeMs, broker, peakOwnCalls: judge.peakOwnCalls, violations: judge.found };
+    return { killed, rotation, resumeMs, broker, peakOwnCalls: judge.peakOwnCalls, violations: judge.found };
   } finally {
     ended.abort();
     await guard.kill();

@@ -213,7 +213,7 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
 
     const gauges = (of: string) => ['Leaked', 'Held', 'Overdue', 'OpenWork'].map((name) => gauge(name, of));
     expect(gauges('demo')).toEqual([0, 2, 1, 4]);
-    expect(gauges('leaky')).toEqual([1, 0, 0, 0]);
+    expect(gauges('leaky')).toEqual([1, 0, 0, undefined]);
     expect(guard.metric('Sweeps')).toBe(1);
   });
 });

@@ -28,9 +28,11 @@ const forAddress = (ip: string) =>
 /** An X.509 certificate, self-signed unless `by` is given. Node can read certificates but not make them. */
 export function issue(
   name: string,
-  options: { by?: Identity; ca?: boolean; ip?: string; expired?: boolean } = {},
+  options: { by?: Identity; ca?: boolean; ip?: string; expired?: boolean; rsaBits?: number } = {},
 ): Identity {
-  const { publicKey, privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  const { publicKey, privateKey } = options.rsaBits
+    ? generateKeyPairSync('rsa', { modulusLength: options.rsaBits })
+    : generateKeyPairSync('ec', { namedCurve: 'P-256' });
   const key = privateKey.export({ type: 'pkcs8', format: 'pem' }).toString();
   const signer = options.by ?? { name, key };
   const unsigned = sequence(

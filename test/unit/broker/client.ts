@@ -9,9 +9,13 @@ import { secretsIn } from '../config/secrets-manager.ts';
 export const DONE = { kind: 'answered', status: 200, body: '{}' };
 
 /** A client for one broker. `call` is a PUT unless told otherwise, and gives a problem in the words that users see. */
-export async function clientFor(settings: Partial<Broker> & { url: string }, values: Record<string, string> = {}) {
+export async function clientFor(
+  settings: Partial<Broker> & { url: string },
+  values: Record<string, string> = {},
+  ciphers?: string,
+) {
   const world = await secretsIn(values);
-  const client = createBrokerClient(world.secrets, world.clock);
+  const client = createBrokerClient(world.secrets, world.clock, ciphers);
   const broker: Broker = {
     name: 'pg',
     retrievable: false,

@@ -48,7 +48,7 @@ describe('Basic and bearer', () => {
     const { url, sockets } = await listen(ok);
     expect(await (await clientFor({ url, auth })).call()).toEqual({
       kind: 'unsent',
-      problem: 'login secret cannot be read',
+      problem: 'the guard cannot read one of its secrets',
     });
     expect(sockets).toEqual([]);
   });
@@ -67,7 +67,10 @@ describe('OAuth2', () => {
           const form = await text(request);
           state.forms.push(form);
           if (!allows(request.headers.authorization, new URLSearchParams(form))) response.writeHead(401).end();
-          else response.end(JSON.stringify({ access_token: `t${++state.issued}`, expires_in: '600' }));
+          else
+            response.end(
+              JSON.stringify({ access_token: `t${++state.issued}`, token_type: 'bearer', expires_in: '600' }),
+            );
         }),
     );
     const broker = await brokerAccepting((header) => Number(header?.replace('Bearer t', '')) >= state.oldestValid);
@@ -119,7 +122,23 @@ describe('OAuth2', () => {
     expect(await call()).toEqual(DONE);
   });
 
+  test('the secret is not sent again after a refusal that is not about it', async () => {
+    const { call, issuer } = await setUp(undefined, (_, response) =>
+      response.writeHead(400).end('{"error":"invalid_scope"}'),
+    );
+    expect(await call()).toMatchObject({ problem: 'login failed: the token endpoint answered 400 (invalid_scope)' });
+    expect(issuer.requests).toHaveLength(1);
+  });
+
   test.each<[string, RequestListener, number?]>([
+    [
+      'login failed: the token endpoint answered 400',
+      (_, response) => response.writeHead(400).end('{"error":"not a+b:c"}'),
+    ],
+    [
+      'login failed: the token endpoint gave a token that is no bearer token',
+      (_, response) => response.end('{"access_token":"t1","token_type":"DPoP"}'),
+    ],
     ['login failed: the token endpoint answered 401', (_, response) => response.writeHead(401).end('bad secret')],
     ['login failed: the token endpoint gave no token', (_, response) => response.end('null')],
     ['login token is not valid in a header', (_, response) => response.end('{"access_token":"a\\r\\nb"}')],

@@ -17,6 +17,7 @@ test.each<[Problem, string]>([
 
 test.each<[Problem, string, string]>([
   [{ kind: 'tokenRefused', status: 503 }, 'LoginRefused', 'login failed: the token endpoint answered 503'],
+  [{ kind: 'secretUnreadable', why: 'secret pg does not exist' }, 'Errors', 'secret pg does not exist'],
   [expired, 'BrokerUnreachable', 'certificate has expired'],
 ])('%j counts as %s, and is logged in words', (problem, metric, detail) => {
   const seen: object[] = [];
@@ -24,6 +25,6 @@ test.each<[Problem, string, string]>([
   reportCall(telemetry, {}, { kind: 'unsent', problem }, 1);
   expect(seen).toEqual([
     { detail, durationMs: 1 },
-    { BrokerLatency: 1, [metric]: 1 },
+    { BrokerLatency: 1, BrokerUnreachable: 0, [metric]: 1 },
   ]);
 });

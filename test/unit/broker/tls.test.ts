@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { AS_ON_LAMBDA } from '../../../functions/broker/tls.ts';
 import { type Identity, issue } from './certificates.ts';
 import { clientFor, DONE } from './client.ts';
 import { listen, ok } from './server.ts';
@@ -40,6 +41,15 @@ test.each<[string, Identity, boolean]>([
   const { url, requests } = await listen(ok, identity);
   expect(await (await clientFor({ url, tls: withCa ? { ca } : {} })).call()).toEqual({ kind: 'unsent', problem });
   expect(requests).toEqual([]);
+});
+
+test("check refuses an RSA key of 1,024 bits on any Node, as Lambda's does", async () => {
+  const callWith = async (rsaBits: number) => {
+    const { url } = await listen(ok, { ...issue('broker', { by: root, rsaBits }), ciphers: 'DEFAULT:@SECLEVEL=1' });
+    return (await clientFor({ url, tls: { ca } }, {}, AS_ON_LAMBDA)).call();
+  };
+  expect(await callWith(1024)).toEqual({ kind: 'unsent', problem: expect.stringContaining('too weak') });
+  expect(await callWith(2048)).toEqual(DONE);
 });
 
 test('https to a server that speaks http', async () => {
