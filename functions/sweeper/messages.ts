@@ -12,7 +12,7 @@ import { commandLine, nameOf } from '../shared/command-line.ts';
 import { counted, printable } from '../support/text.ts';
 
 export interface Message {
-  /** In ASCII and under 100 characters, as SNS requires. */
+  /** One line of under 100 characters, as SNS requires. */
   subject: string;
   text: string;
 }

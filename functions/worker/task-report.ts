@@ -30,11 +30,11 @@ export function reportTask(record: ResourceRecord, run: Run, calls: LogFields[],
     call: call && `${call.method} ${call.endpoint}`,
     verdict: call?.verdict,
     status: call?.status,
-    summary: [...whatHappened(record, run, call !== undefined), whatComesNext(record, run, now)].join(' '),
+    summary: [...whatHappened(record, run, call), whatComesNext(record, run, now)].join(' '),
   };
 }
 
-function whatHappened(record: ResourceRecord, { operationId }: Run, called: boolean): string[] {
+function whatHappened(record: ResourceRecord, { operationId }: Run, call: LogFields | undefined): string[] {
   const operation = findOperation(record, operationId);
   const { work } = record;
   if (operation?.is === 'ended') {
@@ -46,7 +46,7 @@ function whatHappened(record: ResourceRecord, { operationId }: Run, called: bool
   if (work?.step.is === 'poll') return [describeCause(pollCauseOf(record) ?? { reason: 'Accepted' })];
   const cause = work?.cause ?? operation?.lastCause ?? operation?.firstCause;
   if (!cause) return [];
-  const fresh = called && record.timeline.findLast((entry) => entry.cause)?.cause?.reason === cause.reason;
+  const fresh = call && call.status === cause.status;
   return [`${fresh ? '' : 'Earlier: '}${describeCause(cause)}`];
 }
 

@@ -1,4 +1,4 @@
-// npm run machines: writes the three definitions, and their diagrams in docs/state-machines.md.
+// npm run machines: writes the three definitions, and their diagrams in state-machines/README.md.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { definitionOf } from './definition.ts';
 import { withDiagrams } from './diagram.ts';
@@ -14,5 +14,5 @@ function print(value: unknown, depth = 3): string {
 for (const [name, machine] of Object.entries(MACHINES)) {
   writeFileSync(new URL(`../${name}.asl.json`, import.meta.url), print(definitionOf(machine)));
 }
-const page = new URL('../../docs/state-machines.md', import.meta.url);
+const page = new URL('../README.md', import.meta.url);
 writeFileSync(page, withDiagrams(readFileSync(page, 'utf8')));

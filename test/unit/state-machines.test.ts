@@ -42,6 +42,6 @@ describe.each(Object.entries(MACHINES))('the %s machine', (name, machine) => {
 });
 
 it('has the diagrams that the table gives', () => {
-  const page = read('docs/state-machines.md');
+  const page = read('state-machines/README.md');
   expect(page, STALE).toBe(withDiagrams(page));
 });

@@ -15,7 +15,7 @@ export interface Moto {
 export async function requireModule(name: string): Promise<void> {
   await run(PYTHON, ['-c', `import ${name}`]).catch(() => {
     throw new Error(
-      `${PYTHON} can't import ${name}. Install it as docs/deployment.md says, and put that Python on PATH or in OSB_GUARD_PYTHON.`,
+      `${PYTHON} can't import ${name}. Install it as docs/evidence/aws.md says, and put that Python on PATH or in OSB_GUARD_PYTHON.`,
     );
   });
 }
