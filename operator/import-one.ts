@@ -28,8 +28,8 @@ export interface ImportOrder {
 }
 
 export interface Offered extends Listed, Pick<Import, 'bindingsKnown'> {
-  /** The record is left alone unless it still has this version, where 0 stands for none. */
-  seen?: number;
+  /** The record is left alone unless it still has this stamp. */
+  seen?: string;
 }
 
 export interface Choice {
@@ -38,8 +38,16 @@ export interface Choice {
   after?: ResourceRecord;
 }
 
-export function versionOf(record: ResourceRecord | undefined): number {
-  return record && !isEvidenceOnly(record) ? record.version : 0;
+export const NO_RECORD = 'none';
+
+/**
+ * Differs once an inventory may be out of date for this record. The guard's own steps toward a DELETE don't count: a
+ * clean-up is rewritten as it backs off or waits out a pause, and would else never be adopted.
+ */
+export function stampOf(record: ResourceRecord | undefined): string {
+  if (!record || isEvidenceOnly(record)) return NO_RECORD;
+  const { work, status, operation, version } = record;
+  return work ? `${status.is === 'deleted' ? 'deleted by' : 'work for'} ${operation?.id}` : String(version);
 }
 
 /** Imports one instance or binding. Gives the record as it is afterwards, or as it would be. */
@@ -70,7 +78,7 @@ function decide(
   order: ImportOrder,
 ): Choice {
   const choice = (outcome: Choice['outcome'], after = before): Choice => ({ outcome, offered, after });
-  if ((offered.seen ?? versionOf(before)) !== versionOf(before)) return choice('changed');
+  if (offered.seen !== undefined && offered.seen !== stampOf(before)) return choice('changed');
   const context = contextFor(services, brokerNamed(services, order.broker), undefined);
   const decision = importInstance(before, importOf(offered, order), signature, context);
   const after = 'refused' in decision ? before : decision;

@@ -1,6 +1,6 @@
 import { isGone, isReady, type ResourceRecord } from '../functions/lifecycle/index.ts';
 import { batchesOf } from '../functions/support/batches.ts';
-import { type Choice, type ImportOrder, importOne, type Offered, reassignBindings } from './import-one.ts';
+import { type Choice, type ImportOrder, importOne, type Offered, reassignBindings, stampOf } from './import-one.ts';
 import { auditEvent, inBatches, type Operator } from './operator.ts';
 import { READ_AT_ONCE } from './records.ts';
 
@@ -66,7 +66,7 @@ export async function importAll(
     // Only now: a binding without a record, under an instance whose bindings are all known, would count as new.
     const complete = parents
       .filter(({ offered }) => generation !== undefined && bindingsOf(offered).length > 0)
-      .map(({ offered: { instanceId }, after }) => ({ instanceId, bindingsKnown: generation, seen: after?.version }));
+      .map(({ offered: { instanceId }, after }) => ({ instanceId, bindingsKnown: generation, seen: stampOf(after) }));
     await importEach(operator, complete, { broker, platform });
     count += page.length;
     watcher.onProgress(count);

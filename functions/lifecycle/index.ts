@@ -55,7 +55,7 @@ export type { Decision, Signature } from './interventions/decision.ts';
 export { isBackingOff, retry, retryDeletes, retryInBulk } from './interventions/retry.ts';
 export { abandon } from './interventions/abandon.ts';
 export { resolve } from './interventions/resolve.ts';
-export { changeOwner, type Import, importInstance } from './interventions/import.ts';
+export { changeOwner, type Import, importInstance, wasUnclaimed } from './interventions/import.ts';
 
 // 8. All of it in words, for platforms and operators.
 export { causesOf, describeCause, describeFailure, describeReply, type Reveal, textsOf } from './words/causes.ts';

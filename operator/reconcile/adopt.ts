@@ -1,13 +1,13 @@
 import { importAll } from '../import.ts';
-import type { Offered } from '../import-one.ts';
+import { NO_RECORD, type Offered } from '../import-one.ts';
 import type { Listed } from '../inventory/inventory.ts';
 import type { Operator } from '../operator.ts';
 import { isSettled, keyOf } from './compare.ts';
 import type { Progress } from './findings.ts';
 import type { Reconciled } from './reconcile.ts';
 
-/** No record has this version, so an import leaves it alone. */
-const NO_VERSION = -1;
+/** No record has this stamp, so an import leaves it alone. */
+const NO_STAMP = '';
 
 /** Imports the `unknown`, and marks each difference that this ends. A record that has changed since is left alone. */
 export async function adoptUnknown(
@@ -23,7 +23,7 @@ export async function adoptUnknown(
     const seen = records.get(keyOf(listed));
     // What both have is offered too, for its names, and to note that its bindings are all known.
     const wanted = isNews(listed) || isSettled(listed, seen);
-    return { ...listed, seen: wanted ? (seen?.version ?? 0) : NO_VERSION };
+    return { ...listed, seen: wanted ? (seen?.stamp ?? NO_RECORD) : NO_STAMP };
   };
   const instances = inventory.instances.map(offer);
   await importAll(

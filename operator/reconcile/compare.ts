@@ -7,9 +7,11 @@ import {
   running,
   type State,
   stateOf,
+  wasUnclaimed,
 } from '../../functions/lifecycle/index.ts';
 import type { Location } from '../../functions/osb/location.ts';
 import type { Services } from '../../functions/shared/services.ts';
+import { stampOf } from '../import-one.ts';
 import { isListedAsReady } from '../inventory/entry.ts';
 import type { Listed } from '../inventory/inventory.ts';
 
@@ -27,11 +29,11 @@ export interface Difference extends Location {
 
 /** The little that is kept of each record, since a broker may have a hundred thousand. */
 export interface Seen extends Listed {
-  version: number;
+  stamp: string;
   owner: string;
   state: State;
   /** `importedUnfinished`: it was imported in progress, and the guard has not seen the end. */
-  standing: 'ready' | 'importedUnfinished' | 'unclaimed' | 'running' | 'failed' | 'gone';
+  standing: 'ready' | 'importedUnfinished' | 'unclaimed' | 'unwanted' | 'running' | 'failed' | 'gone';
 }
 
 export const keyOf = ({ instanceId, bindingId }: Listed): string => `${instanceId}/${bindingId ?? ''}`.toLowerCase();
@@ -44,9 +46,9 @@ export async function readRecords(
   const records = new Map<string, Seen>();
   for await (const record of services.store.everyRecord()) {
     if (record.broker !== broker) continue;
-    const { instanceId, bindingId, version, owner, serviceId, planId, location } = record;
-    const [state, standing] = [stateOf(record), standingOf(record)];
-    const seen = { instanceId, bindingId, version, owner, serviceId, planId, location, state, standing };
+    const { instanceId, bindingId, owner, serviceId, planId, location } = record;
+    const [stamp, state, standing] = [stampOf(record), stateOf(record), standingOf(record)];
+    const seen = { instanceId, bindingId, stamp, owner, serviceId, planId, location, state, standing };
     onProgress(records.set(keyOf(record), seen).size);
   }
   return records;
@@ -54,24 +56,33 @@ export async function readRecords(
 
 function standingOf(record: ResourceRecord): Seen['standing'] {
   if (running(record)) return 'running';
-  if (isUnclaimed(record)) return 'unclaimed';
+  if (isUnclaimed(record) || wasUnclaimed(record)) return 'unclaimed';
+  if (record.status.is === 'unwanted') return 'unwanted';
   if (isReady(record)) return olderJobOf(record) ? 'importedUnfinished' : 'ready';
   return record.status.is === 'deleted' || isGone(record) ? 'gone' : 'failed';
 }
 
 type Lacks = (listed: Listed, seen: Seen, paused: boolean) => boolean;
 
-const listedAsReady: Lacks = ({ lastOperation }) => isListedAsReady(lastOperation);
+const listedAsReady = ({ lastOperation }: Listed): boolean => isListedAsReady(lastOperation);
+
+/** A plain list of ids does not say how a resource stands. */
+const mayBeReady = ({ lastOperation }: Listed): boolean =>
+  lastOperation === undefined || isListedAsReady(lastOperation);
 
 /** By the record's standing: whether the guard lacks what the platform has. Platforms also list what has failed. */
 const LACKS: Record<Seen['standing'], Lacks> = {
   ready: () => false,
   importedUnfinished: () => false,
-  unclaimed: listedAsReady,
-  failed: listedAsReady,
-  gone: ({ lastOperation }) => lastOperation === undefined || isListedAsReady(lastOperation),
+  unclaimed: mayBeReady,
+  // The guard goes on deleting it only because its platform seemed not to know that its delete had failed.
+  unwanted: (listed) =>
+    mayBeReady(listed) || (listed.lastOperation?.kind === 'delete' && listed.lastOperation.state === 'failed'),
+  // A plain id does not end a clean-up, but after a restore the operator must hear of it before the resume.
+  failed: (listed, { state }, paused) => (paused && state === 'cleaning' ? mayBeReady : listedAsReady)(listed),
+  gone: mayBeReady,
   // Work is a change under way, unless the broker is paused: in a restored table it may have ended long ago.
-  running: (listed, seen, paused) => paused && seen.state !== 'updating' && listedAsReady(listed, seen, paused),
+  running: (listed, seen, paused) => paused && seen.state !== 'updating' && mayBeReady(listed),
 };
 
 /** Gives the difference `unknown`, if the guard lacks this resource. */

@@ -2,7 +2,7 @@ import type { Catalog } from '../../functions/catalog/catalog.ts';
 import type { Broker } from '../../functions/config/config.ts';
 import type { Services } from '../../functions/shared/services.ts';
 import { batchesOf } from '../../functions/support/batches.ts';
-import { versionOf } from '../import-one.ts';
+import { NO_RECORD, stampOf } from '../import-one.ts';
 import type { Inventory, Listed } from '../inventory/inventory.ts';
 import { READ_AT_ONCE } from '../records.ts';
 import { catalogOf, type Fetched, fetchAll, isFetchable, serviceOf } from './ask-broker.ts';
@@ -31,7 +31,7 @@ export interface Reconciled extends Findings {
 /** Compares platform, records and broker. It changes nothing anywhere. */
 export async function reconcile(services: Services, order: ReconcileOrder, progress: Progress): Promise<Reconciled> {
   const { broker, platform, source } = order;
-  // The records come first. One that has the same version at the end did not change while the others were asked.
+  // The records come first. One that has the same stamp at the end did not change while the others were asked.
   const records = await readRecords(services, broker.name, (count) => progress('records read', count));
   const paused = (await services.store.pauseOf(broker.name)) !== undefined;
   const { catalog, problem } = await catalogOf(services, broker);
@@ -124,7 +124,7 @@ async function dropChanged(findings: Findings, { store }: Services, { name }: Br
       batch.map(({ instanceId, bindingId }) => ({ broker: name, instanceId, bindingId })),
     );
     const kept = batch.filter(
-      (each, index) => versionOf(reads[index]?.record) === (records.get(keyOf(each))?.version ?? 0),
+      (each, index) => stampOf(reads[index]?.record) === (records.get(keyOf(each))?.stamp ?? NO_RECORD),
     );
     findings.differences.push(...kept);
     findings.changedMeanwhile += batch.length - kept.length;

@@ -7,3 +7,4 @@ import './guessing/remembered-ids.ts';
 import './guessing/unheard.ts';
 
 import './guessing/races.ts';
+import './guessing/interplay.ts';

@@ -124,7 +124,7 @@ function adoptOver(record: ResourceRecord, found: Import, context: Context): Res
 }
 
 /** Its create had succeeded, and is being cleaned up only because nobody claimed it. */
-function wasUnclaimed(record: ResourceRecord): boolean {
+export function wasUnclaimed(record: ResourceRecord): boolean {
   const create = findOperation(record, record.creation?.operationId);
   return !record.deleteAskedFor && leftoverOf(record) !== undefined && outcomeOf(create)?.reason === 'Unclaimed';
 }
