@@ -127,6 +127,8 @@ export function beforeCreate(
 
 export function addEvidence<R extends ResourceRecord>(record: R, evidence: Evidence): R {
   const { origin } = record;
+  // Else the refusal of an observed PUT would lift what was known or presumed before that PUT.
+  if (evidence === 'observedCreate' && mayBeOlder(record)) return record;
   // These two are only presumptions, which a look-up or a refusal may lift.
   if (hasSignOfOlder(record) && evidenceIn(origin) !== 'underOlderInstance') return record;
   return { ...record, origin: origin.is === 'adopted' ? { ...origin, evidence } : { is: 'maybeOlder', evidence } };

@@ -7,7 +7,7 @@ import { addEvent } from '../record/edit.ts';
 import type { Pending } from '../record/observed.ts';
 import { isGone, isKnown, isObserving } from '../record/queries.ts';
 import type { Evidence, ResourceRecord } from '../record/record.ts';
-import { type Observation, startingPoint } from './before.ts';
+import { noteObservedUse, type Observation, startingPoint } from './before.ts';
 import { crossing, ENDINGS, type End, type Ending, type Noting, reached } from './endings.ts';
 import { afterInstanceObservedGone } from './family.ts';
 import { stillOpen, withObserved } from './state.ts';
@@ -42,8 +42,11 @@ export function afterObserved(
   context: Context,
 ): ResourceRecord | undefined {
   const { now, policy } = context;
-  const { record: found } = records;
-  if (found && isKnown(found) && !isGone(found) && found.owner !== observation.caller.platform) return found;
+  const { record: stored } = records;
+  if (stored && isKnown(stored) && !isGone(stored) && stored.owner !== observation.caller.platform) return stored;
+  // Relayed while the table was down, it has yet to claim what the guard would delete for want of a platform.
+  const used = observation.change.kind !== 'delete' && (seen.kind === 'done' || seen.kind === 'accepted');
+  const found = stored?.work && used ? noteObservedUse(stored, context) : stored;
   const marked = found?.observed?.pending.find(({ id }) => id === observation.change.id);
   const change = marked ?? observation.change;
   const base =

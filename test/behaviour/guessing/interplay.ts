@@ -1,11 +1,12 @@
 import { describe, expect, it } from 'vitest';
+import { afterObserved, retry } from '../../../functions/lifecycle/index.ts';
 import { brokerNamed } from '../../../functions/shared/services.ts';
 import { resume } from '../../../operator/actions.ts';
 import { type LastOperation, READY } from '../../../operator/inventory/entry.ts';
 import { adoptUnknown } from '../../../operator/reconcile/adopt.ts';
 import { reconcile } from '../../../operator/reconcile/reconcile.ts';
 import { eventually, HALF_MADE, NEAR_DEADLINE, type Subject, SYNC, useSubjects } from '../../harness/index.ts';
-import { expectUntouched, SLOW_RETRIES } from './support.ts';
+import { EXISTS, expectUntouched, NO_FETCHES, SLOW_RETRIES } from './support.ts';
 
 const operatorOf = ({ scene }: Subject) => ({
   services: scene.guard.services,
@@ -123,5 +124,49 @@ describe.concurrent('reconcile --adopt at a paused broker', () => {
 
     expect(await adopt(subject)).toMatchObject([{ kind: 'unknown', state }]);
     expect((await subject.record()).older).toBe(state === 'creating' || undefined);
+  });
+});
+
+describe.concurrent('after a switch to observing', () => {
+  const newSubject = useSubjects();
+  const observe = ({ scene }: Subject) =>
+    Object.assign(brokerNamed(scene.guard.services, scene.name), { mode: 'observe' });
+
+  it('a refused PUT does not let a retry delete a binding that may be older', async () => {
+    const instance = await newSubject('instance', { demo: NO_FETCHES });
+    await instance.import();
+    const binding = instance.newBinding();
+    binding.broker.seed(binding.id);
+    binding.broker.next('bind', EXISTS, { status: 429 });
+    await binding.put(SYNC);
+    await binding.settlesAs('leaked');
+
+    observe(binding);
+    expect((await binding.put(SYNC)).status).toBe(429);
+
+    await expect(binding.operate(retry)).rejects.toThrow(/may be older/);
+    await expectUntouched(binding);
+  });
+
+  it('an update claims an unclaimed instance, though the table was down when it came', async () => {
+    const subject = await newSubject('instance');
+    const { services } = subject.scene.guard;
+    await subject.platform.catalog();
+    const gate = subject.broker.gate('provision');
+    subject.answerWithin(1500);
+    expect((await subject.put(SYNC)).status).toBe(504);
+    gate.release();
+    await eventually(async () => expect((await subject.record()).unclaimedAt).toBeDefined());
+    const { record } = await services.store.read(subject.resource);
+    const now = Date.now();
+    const observation = {
+      caller: { resource: subject.resource, platform: subject.scene.name, adopter: true },
+      change: { id: 'relayed', kind: 'update', sentAt: now, overdueAt: now + 1000 },
+    } as const;
+    const context = { now, policy: brokerNamed(services, subject.scene.name).policy, jitter: 0 };
+
+    const after = afterObserved({ record }, observation, { kind: 'done', status: 200, late: false }, context);
+
+    expect([after?.status, after?.work]).toEqual([{ is: 'ready' }, undefined]);
   });
 });
