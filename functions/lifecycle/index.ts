@@ -43,12 +43,12 @@ export { needOf, PICK_UP_MS, placesKept } from './places.ts';
 export { afterTicket, leaveQueue, type Obstacle, type Outlook, restartWaiter, waitForPlace } from './goals/queue.ts';
 
 // 5. Time passes.
-export { expire } from './goals/deadlines.ts';
+export { applyDeadlines } from './goals/deadlines.ts';
 export { afterExpiry, removableAt } from './goals/expiry.ts';
 export { replaceExecution } from './record/edit.ts';
 
 // 6. Whose a resource is. origin.ts also lists every path to a DELETE.
-export { isHeldUnderOtherName, mayBeOlder, precautionsFor, showsInstance, takes } from './origin.ts';
+export { isHeldUnderOtherName, mayBeOlder, precautionsFor, showsInstance, hasPrecaution } from './origin.ts';
 
 // 7. An operator steps in.
 export type { Decision, Signature } from './interventions/decision.ts';

@@ -62,7 +62,7 @@ export function mayCleanUp(record: ResourceRecord): boolean {
 
 /** Else any platform could delete an instance that is older than the guard, by a PUT and a DELETE in quick succession. */
 function isCallersToDelete(record: ResourceRecord): boolean {
-  return !takes(record, 'onlyOwn') || (record.creation?.reached === true && !mayBeOlder(record));
+  return !hasPrecaution(record, 'onlyOwn') || (record.creation?.reached === true && !mayBeOlder(record));
 }
 
 // What is known
@@ -191,7 +191,7 @@ export function weighCreate<R extends ResourceRecord>(record: R, verdict: Verdic
   if (mayBeRemembered(record, verdict)) return record;
   if (metExisting(verdict)) return addEvidence(record, 'createMetIt');
   // A bind that the first release began carries no presumption, but still the precaution if its look-up showed nothing.
-  const blind = takes(record, 'lookUp') && record.bindingId !== undefined && record.origin.is === 'ours';
+  const blind = hasPrecaution(record, 'lookUp') && record.bindingId !== undefined && record.origin.is === 'ours';
   return blind ? addEvidence(record, 'lookUpUnclear') : record;
 }
 
@@ -233,15 +233,15 @@ export function precautionsFor(
   const needed: Record<Precaution, boolean> = {
     lookUp: mayMeetOlder && mayFetch && !isReady(record),
     adoptInstance: bind && !isReady(instance),
-    onlyOwn: resource.bindingId === undefined && !adopter && ![record, ...namesakes].some(isHad),
+    onlyOwn: resource.bindingId === undefined && !adopter && ![record, ...namesakes].some(platformHasIt),
   };
   return (Object.keys(needed) as Precaution[]).filter((precaution) => needed[precaution]);
 }
 
-function isHad(record: ResourceRecord | undefined): boolean {
+function platformHasIt(record: ResourceRecord | undefined): boolean {
   return isReady(record) || (record?.origin.is === 'adopted' && record.status.is !== 'deleted');
 }
 
-export function takes({ operation }: ResourceRecord, precaution: Precaution): boolean {
+export function hasPrecaution({ operation }: ResourceRecord, precaution: Precaution): boolean {
   return operation?.precautions.includes(precaution) ?? false;
 }

@@ -140,7 +140,7 @@ function stepOf({ step: is, pollUntil: until = 0, ...stored }: StoredWork): Step
         cause: stored.pollCause,
       };
     case 'fetch':
-      return { is: stored.rebind ? 'rebind' : is, until, unheard: stored.unheardFetches };
+      return { is: stored.rebind ? 'rebind' : is, until, lostAnswers: stored.unheardFetches };
     case 'unbind':
       return { is, cursor: stored.cursor };
     case 'send':

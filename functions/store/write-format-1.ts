@@ -111,7 +111,7 @@ function stepFields(step: Step): Partial<StoredWork> {
       };
     case 'fetch':
     case 'rebind':
-      return { rebind: step.is === 'rebind' || undefined, pollUntil: step.until, unheardFetches: step.unheard };
+      return { rebind: step.is === 'rebind' || undefined, pollUntil: step.until, unheardFetches: step.lostAnswers };
     case 'unbind':
       return { cursor: step.cursor };
     default:

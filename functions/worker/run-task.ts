@@ -1,6 +1,6 @@
 import { JOIN_QUEUE, type Task } from '../../state-machines/steps.ts';
 import {
-  expire,
+  applyDeadlines,
   isWorking,
   nextReadAt,
   pollingUntil,
@@ -98,12 +98,12 @@ async function takeOrExpire(step: CurrentStep, task: Exclude<Task, 'handOver'>):
   const isDue = !record.call && takesStep(task, record) && context.now >= nextReadAt(record, context);
   const take = async (): Promise<ResourceRecord | undefined> =>
     isDue && task !== 'expire' ? TASKS[task](step) : record;
-  if (expire(record, context) === record) return take();
-  if (record.call || pollingUntil(record) === undefined) return step.apply(expire);
+  if (applyDeadlines(record, context) === record) return take();
+  if (record.call || pollingUntil(record) === undefined) return step.apply(applyDeadlines);
   // At its deadline an operation gets one last poll: the broker may have finished while the guard was away.
   return take().catch((error: unknown) => {
     reportError(services.telemetry, error, fieldsOf(record));
-    return step.apply(expire);
+    return step.apply(applyDeadlines);
   });
 }
 

@@ -109,7 +109,7 @@ async function markAndCall(
     hangUpAt: call.until,
     fields: fieldsOf(marked),
     judge: (reply) => judge(reply, { kind, binding: record.bindingId !== undefined }),
-    metrics: (result) => ({ [VERDICT_METRICS[result.kind]]: 1, ...effort(marked) }),
+    metrics: (result) => ({ [VERDICT_METRICS[result.kind]]: 1, ...retryMetrics(marked) }),
   });
   const checked = verdict.kind === 'missing' ? await checkMissing(step, call.until) : {};
   return recordVerdict(step, marked, call, { ...verdict, ...checked });
@@ -164,7 +164,7 @@ async function someBindings({ services, record }: CurrentStep): Promise<Resource
   return found;
 }
 
-function effort({ work, operation }: ResourceRecord): Metrics {
+function retryMetrics({ work, operation }: ResourceRecord): Metrics {
   if (work?.goal === 'cleanUp') return work.calls === 1 ? { CleanUps: 1 } : { Retries: 1 };
   return (operation?.attempts ?? 0) > 1 ? { Retries: 1 } : {};
 }

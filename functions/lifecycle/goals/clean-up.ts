@@ -42,7 +42,7 @@ export const CLEAN_UP: DeleteRules<CleaningUp> = {
     ended: sendNow,
     inProgress: (record, _, context) => tryAgain(record, {}, context),
     unclear: (record, reading, context) => tryAgain(addCause(record, causeOf('CreateUnclear', reading)), {}, context),
-    nothingRuns: (record, _, context) => succeed(record, context),
+    nothingRuns: (record, _, context) => afterConfirmedGone(record, context),
   },
 };
 
@@ -69,11 +69,11 @@ function tryAgainUnlessInstanceIsGone(record: CleaningUp, verdict: Verdict, cont
 
 function afterGone(record: CleaningUp, gone: Gone, context: Context): ResourceRecord {
   if (mayStillBeCreating(record, gone)) return schedule(record, { is: 'checkCreate' }, context.now);
-  return succeed(withNoJob(record), context);
+  return afterConfirmedGone(withNoJob(record), context);
 }
 
 /** Goes on to the create's next attempt, or to one more DELETE if a create in doubt may still land, or ends. */
-function succeed(record: CleaningUp, context: Context): ResourceRecord {
+function afterConfirmedGone(record: CleaningUp, context: Context): ResourceRecord {
   const { now } = context;
   const final = isFinal(record, context);
   if (isRunning(record)) {

@@ -1,5 +1,5 @@
 import type { Policy } from '../../config/config.ts';
-import { adopt, mayBeOlder, mayBeRemembered, metExisting, takes } from '../origin.ts';
+import { adopt, hasPrecaution, mayBeOlder, mayBeRemembered, metExisting } from '../origin.ts';
 import { type Cause, causeOf, type Sealed } from '../record/cause.ts';
 import type { Context, PollReading, Verdict } from '../record/context.ts';
 import { addCause, addEvent, schedule, startWork, withOperation, withRunning } from '../record/edit.ts';
@@ -96,7 +96,7 @@ function succeedUnlessSuspect(record: Creating, verdict: Verdict, context: Conte
   const { doubted } = record.operation;
   if (isReady(record)) return succeed(record, status, reply, context);
   // The instance was there before, and only an adopter may have that. Or this broker says 200 to what it has just made.
-  if (status === 200 && !doubted && takes(record, 'onlyOwn'))
+  if (status === 200 && !doubted && hasPrecaution(record, 'onlyOwn'))
     return {
       ...reject(record, { reason: 'AlreadyExists' }, 409, context),
       review: { reason: 'notAdopter', at: context.now },

@@ -18,20 +18,20 @@ type Binding = Operating<'create'>;
 export function beforeFetch(record: ResourceRecord): ResourceRecord {
   if (!isOperating(record, 'create') || record.work.step.is !== 'fetch') return record;
   const { step, dueAt } = record.work;
-  return schedule(record, { ...step, unheard: (step.unheard ?? 0) + 1 }, dueAt);
+  return schedule(record, { ...step, lostAnswers: (step.lostAnswers ?? 0) + 1 }, dueAt);
 }
 
 export function afterBindingFetched(record: Binding, reading: FetchReading, context: Context): ResourceRecord {
   const { step } = record.work;
   if (step.is !== 'fetch') return record;
   const { kind, reply } = reading;
-  const unheard = (step.unheard ?? 1) - (reading.mayBeLost ? 0 : 1);
+  const lostAnswers = (step.lostAnswers ?? 1) - (reading.mayBeLost ? 0 : 1);
   if (kind === 'found' || kind === 'served')
-    return succeedUnlessLost(record, reply, kind === 'served', unheard, context);
+    return succeedUnlessLost(record, reply, kind === 'served', lostAnswers, context);
   const noted = addCause(record, causeOf('FetchFailed', reading));
   if (kind !== 'unanswered' && mayRebind(record, step.until, context))
-    return schedule(noted, { is: 'rebind', until: step.until, unheard }, context.now);
-  return schedule(noted, { ...step, unheard }, nextPollAt(record, reading, context));
+    return schedule(noted, { is: 'rebind', until: step.until, lostAnswers }, context.now);
+  return schedule(noted, { ...step, lostAnswers }, nextPollAt(record, reading, context));
 }
 
 /** A second PUT may make a second binding, so it is sent only where the platform gains by it. */
@@ -70,7 +70,7 @@ function succeedOn200(
   const doubled = leftoverOf(record)?.doubled;
   if (status !== 200) return fail(doubled ? addCause(record, doubled) : record, context);
   const { step } = record.work;
-  return succeedUnlessLost(record, reply, withoutPayload, step.is === 'rebind' ? (step.unheard ?? 0) : 0, context);
+  return succeedUnlessLost(record, reply, withoutPayload, step.is === 'rebind' ? (step.lostAnswers ?? 0) : 0, context);
 }
 
 /** Some bindings have no payload. That is believed only if no answer that could have held one was lost. */
@@ -78,10 +78,10 @@ function succeedUnlessLost(
   record: Binding,
   reply: Sealed | undefined,
   withoutPayload: boolean,
-  unheard: number,
+  lostAnswers: number,
   context: Context,
 ): ResourceRecord {
-  const mayBeLost = unheard > 0 || (record.operation.doubted && record.origin.is !== 'cleanedUp');
+  const mayBeLost = lostAnswers > 0 || (record.operation.doubted && record.origin.is !== 'cleanedUp');
   if (withoutPayload && mayBeLost) return fail(addCause(record, CREDENTIALS_LOST), context);
   return succeed(record, 201, reply, context);
 }

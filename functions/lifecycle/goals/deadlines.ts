@@ -11,7 +11,7 @@ import { markLeaked } from './follow-up.ts';
 import { failUnclaimed, keepAfterAll, takeUpDelete } from './unheard.ts';
 
 /** What the passing of time alone does to a record. Gives the same record if nothing. */
-export function expire(record: ResourceRecord, context: Context): ResourceRecord {
+export function applyDeadlines(record: ResourceRecord, context: Context): ResourceRecord {
   const { now } = context;
   const { call, work } = record;
   if (call) {

@@ -5,7 +5,7 @@ import { isWorking, running } from '../record/queries.ts';
 import type { ResourceRecord, Working } from '../record/record.ts';
 import { deadlineOf, longestWaitMs, pollingLimitOf } from '../record/timing.ts';
 import { type QueueStep, queueStepOf, type Step, type Work } from '../record/work.ts';
-import { expire } from './deadlines.ts';
+import { applyDeadlines } from './deadlines.ts';
 
 // Waiting for a place at the broker. It is no attempt, and it costs no `retryFor` while the broker answers.
 
@@ -63,7 +63,7 @@ export function leaveQueue(record: ResourceRecord, { unansweredSince }: Outlook,
   const later = (until: number): number => Math.max(until, Math.min(until + backMs, step.endsBy ?? until));
   const ahead = 'until' in step.ahead ? { ...step.ahead, until: later(step.ahead.until) } : step.ahead;
   const out = withProgress(withStep(record, ahead), { dueAt: now });
-  return expire(withRunning(out, { retryUntil: later(running(out)?.retryUntil ?? now) }), context);
+  return applyDeadlines(withRunning(out, { retryUntil: later(running(out)?.retryUntil ?? now) }), context);
 }
 
 /** Gives the wait to a new execution, since the one that was to be woken is gone. */

@@ -7,7 +7,7 @@ import type { ResourceRecord } from '../record/record.ts';
 import { stepAhead } from '../record/work.ts';
 import { succeed } from './create.ts';
 import { afterBindingFetched } from './credentials.ts';
-import { expire } from './deadlines.ts';
+import { applyDeadlines } from './deadlines.ts';
 import { fail } from './ending.ts';
 import { readCreateCheck } from './gone.ts';
 import { readPollResult, startPolling } from './polling.ts';
@@ -19,11 +19,13 @@ import { deleteRulesFor, isCalling, rulesFor } from './tables.ts';
 export function afterPoll(record: ResourceRecord, reading: PollReading, context: Context): ResourceRecord {
   if (!isCalling(record)) return record;
   const [row, polled] = readPollResult(record, reading);
-  return expire(rulesFor(polled).polls[row](polled, reading, context), context);
+  return applyDeadlines(rulesFor(polled).polls[row](polled, reading, context), context);
 }
 
 export function afterFetch(record: ResourceRecord, reading: FetchReading, context: Context): ResourceRecord {
-  return isOperating(record, 'create') ? expire(afterBindingFetched(record, reading, context), context) : record;
+  return isOperating(record, 'create')
+    ? applyDeadlines(afterBindingFetched(record, reading, context), context)
+    : record;
 }
 
 export function afterCheckCreate(record: ResourceRecord, reading: PollReading, context: Context): ResourceRecord {

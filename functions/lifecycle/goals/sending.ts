@@ -1,5 +1,5 @@
 import { isPatient } from '../../config/config.ts';
-import { takes } from '../origin.ts';
+import { hasPrecaution } from '../origin.ts';
 import type { Context, Verdict } from '../record/context.ts';
 import { schedule } from '../record/edit.ts';
 import type { Failure, RunningOperation } from '../record/operation.ts';
@@ -17,7 +17,7 @@ export function backOff(record: Operating, answer: { retryAfterMs?: number }, co
   if (stopped) return stopped;
   const dueAt = context.now + backoffMs(record.operation.attempts, context, answer.retryAfterMs);
   // Once an attempt may have been applied, a look-up could find what that attempt made.
-  if (isOperating(record, 'create') && takes(record, 'lookUp') && !record.operation.doubted)
+  if (isOperating(record, 'create') && hasPrecaution(record, 'lookUp') && !record.operation.doubted)
     return schedule(record, { is: 'lookUp' }, dueAt);
   return schedule(record, { is: 'send' }, dueAt);
 }
@@ -48,8 +48,8 @@ export function rejectionOf({ status = 400, reply }: Verdict): Failure {
  */
 export function stopAttempts(record: Running, context: Context): ResourceRecord | undefined {
   const { operation } = record;
-  const refused = (operation.errorsInARow ?? 0) >= context.policy.errorAttempts;
-  if (refused && !standsInForPlatform(operation)) return fail(record, context);
+  const tooManyOwnErrors = (operation.errorsInARow ?? 0) >= context.policy.errorAttempts;
+  if (tooManyOwnErrors && !standsInForPlatform(operation)) return fail(record, context);
   const timedOut = !operation.retried && platformTimedOut(operation, context.now);
   return timedOut ? fail(record, context, { reason: 'AnswerDeadline' }) : undefined;
 }

@@ -13,6 +13,7 @@ import {
   isKnown,
   isReady,
   isRunning,
+  lastingReview,
   leftoverOf,
   olderJobOf,
   outcomeOf,
@@ -74,7 +75,11 @@ export function importInstance(
   const used = noteUse(withMissingFacts(record, found), context);
   const effect = effectOf(used, found);
   const next =
-    effect === 'adopt' ? adoptOver(used, found, context) : effect === 'protect' ? addEvidence(used, 'imported') : used;
+    effect === 'adopt'
+      ? keepingDoubt(used, adoptOver(used, found, context), context.now)
+      : effect === 'protect'
+        ? addEvidence(used, 'imported')
+        : used;
   const complete =
     isReady(next) && found.bindingsKnown !== undefined ? withAllBindings(next, found.bindingsKnown) : next;
   return complete === record ? KNOWN : addEvent(complete, event, context.now);
@@ -121,6 +126,12 @@ function adoptOver(record: ResourceRecord, found: Import, context: Context): Res
   // A create goes on as a PUT for an adopted resource. Its platform may be polling it, and would act on a failure.
   if (adopted.work?.goal === 'create' && adopted.work.step.is !== 'hold') return adopted;
   return fail({ ...adopted, work: undefined }, context, { reason: 'Abandoned' });
+}
+
+/** That the platform uses one resource does not show that the broker holds no second. */
+function keepingDoubt(before: ResourceRecord, adopted: ResourceRecord, now: number): ResourceRecord {
+  const review = lastingReview(before) ?? (leftoverOf(before)?.doubled && ({ reason: 'mayBeTwo', at: now } as const));
+  return review && adopted !== before ? { ...adopted, review } : adopted;
 }
 
 /** Its create had succeeded, and is being cleaned up only because nobody claimed it. */

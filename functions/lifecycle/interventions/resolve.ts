@@ -1,4 +1,4 @@
-import { expire } from '../goals/deadlines.ts';
+import { applyDeadlines } from '../goals/deadlines.ts';
 import { clearLeak } from '../goals/follow-up.ts';
 import { noteUse } from '../goals/unheard.ts';
 import type { Context } from '../record/context.ts';
@@ -18,7 +18,7 @@ export function resolve(found: ResourceRecord, signature: Signature, context: Co
   if (found.status.is !== 'leaked') return { refused: 'it is not leaked, and not up for review' };
   if (isRunning(found)) return { refused: "its platform's delete is under way" };
   // A create that is still running could make the resource after the operator has looked, and nothing would list it.
-  const record = found.call?.goal === 'create' ? expire(found, context) : found;
+  const record = found.call?.goal === 'create' ? applyDeadlines(found, context) : found;
   if (record.call?.goal === 'create') return IN_FLIGHT;
   // A PUT for an adopted resource leaves no `doubtAt`.
   const inDoubt = record.origin.is === 'adopted' || now < (leftoverOf(record)?.doubtAt ?? 0) + policy.settleForMs;

@@ -9,8 +9,8 @@ export type Step =
   | PlacedStep
   /** `refusals` counts 400s in a row, and `cause` says why the latest poll gave no state. */
   | { is: 'poll'; job: Job; until: number; brokerOperation?: Sealed; refusals?: number; cause?: Cause }
-  /** Get the credentials of an asynchronous bind. `unheard` counts fetches that may have got them and lost them. */
-  | { is: 'fetch'; until: number; unheard?: number }
+  /** Get the credentials of an asynchronous bind. `lostAnswers` counts fetches that may have got them and lost them. */
+  | { is: 'fetch'; until: number; lostAnswers?: number }
   /**
    * Wait for a place at the broker, or for its pause to end, before the step `ahead`. A freed place wakes it. Failing
    * that it looks again at `lookAt`, as it last did at `lookedAt`. A running operation fails at `endsBy`.
@@ -45,7 +45,7 @@ export type PlacedStep =
   /** Make the changing call: PUT, PATCH or DELETE. */
   | { is: 'send' }
   /** Repeat the PUT of an asynchronous bind that can't be fetched, to get its credentials. */
-  | { is: 'rebind'; until: number; unheard?: number }
+  | { is: 'rebind'; until: number; lostAnswers?: number }
   /** Find out what became of a call whose answer does not say. */
   | { is: 'ask'; about: Question };
 

@@ -58,7 +58,7 @@ describe('a step that the first release lacks', () => {
 
   it.each([
     [{ is: 'lookUp', unanswered: 2 }, 'send'],
-    [{ is: 'rebind', until: 50, unheard: 1 }, 'fetch'],
+    [{ is: 'rebind', until: 50, lostAnswers: 1 }, 'fetch'],
     [{ is: 'poll', job: 'unconfirmed', until: 50 }, 'poll'],
     [{ is: 'ask', about: 'rememberedId' }, 'ask'],
   ])('%o is stored as its %s, and read back whole', (step, storedAs) => {

@@ -3,9 +3,9 @@ import {
   abandon,
   afterAsk,
   afterCall,
+  applyDeadlines,
   beforeCall,
   begin,
-  expire,
   importInstance,
   resolve,
   retry,
@@ -119,7 +119,7 @@ describe('retry', () => {
     const life = held()
       .wait(3 * DAY)
       .operator(retry)
-      .apply(expire);
+      .apply(applyDeadlines);
     expect(life.record.work.goal).toBe('cleanUp');
     expect(life.call('done', 200).call('done').state).toBe('ready');
   });
@@ -150,7 +150,7 @@ describe('retry', () => {
       .send()
       .wait(6 * MINUTE)
       .operator(retry)
-      .apply(expire);
+      .apply(applyDeadlines);
     expect(life.record.work.step).toBe('ask');
   });
 
@@ -163,11 +163,11 @@ describe('retry', () => {
   it('lists a leak again if its delete fails again', () => {
     const life = held()
       .wait(7 * DAY)
-      .apply(expire)
+      .apply(applyDeadlines)
       .operator(retryInBulk)
       .call('inDoubt');
     expect(life.record.work.goal).toBe('cleanUp');
-    expect(life.wait(7 * DAY).apply(expire).record).toMatchObject({ standing: 'leaked', work: undefined });
+    expect(life.wait(7 * DAY).apply(applyDeadlines).record).toMatchObject({ standing: 'leaked', work: undefined });
   });
 
   it('deletes nothing older for a platform that is no adopter, before or after an abandon', () => {
@@ -181,7 +181,7 @@ describe('retry', () => {
 
 it("a non-adopter's delete that runs out of time before its first call opens no way to delete what may be older", () => {
   const life = new Life().ask('create', { onlyOwn: true }).call('silent', 200).ask('delete', { onlyOwn: true });
-  expect(life.wait(DAY).apply(expire).record).toMatchObject({ standing: 'leaked', work: undefined });
+  expect(life.wait(DAY).apply(applyDeadlines).record).toMatchObject({ standing: 'leaked', work: undefined });
 });
 
 describe('abandon', () => {
@@ -268,9 +268,9 @@ describe('resolve', () => {
 describe('import', () => {
   it.each([
     ['a rejected create', () => new Life().ask('create').call('rejected', 409)],
-    ['a create that never arrived', () => new Life().ask('create').call('notApplied').wait(DAY).apply(expire)],
+    ['a create that never arrived', () => new Life().ask('create').call('notApplied').wait(DAY).apply(applyDeadlines)],
     ['a delete', () => ready().ask('delete').call('done', 200)],
-    ['a create that nobody claimed', () => unclaimed().wait(DAY).apply(expire)],
+    ['a create that nobody claimed', () => unclaimed().wait(DAY).apply(applyDeadlines)],
     ['a leak that was resolved', () => mayBeOlder().operator(resolve)],
     ['an abandon that was taken back', () => deleteRefused().operator(abandon).operator(resolve)],
   ])('adopts after %s, for good', (_, make) => {
@@ -292,6 +292,12 @@ describe('import', () => {
     const life = make();
     expect(life.state).toBe(state);
     expect(life.import({ ready: true }).record).toMatchObject({ standing: 'ready', adopted: true, work: undefined });
+  });
+
+  it('keeps a second resource on the review list, and lists nothing where there can be only one', () => {
+    const doubled = mayBeOlder().ask('create').call('inDoubt');
+    expect(doubled.import({ ready: true }).record).toMatchObject({ standing: 'ready', review: { reason: 'mayBeTwo' } });
+    expect(mayBeOlder().import({ ready: true }).record.review).toBeUndefined();
   });
 
   it('keeps a create that is under way from being cleaned up', () => {
