@@ -51,7 +51,11 @@ export async function withPlace(
     return step.apply((current, ...around) => instead(current, ...around) ?? current);
 
   const outcome = paused ? await pauseInTheWay(step) : await take(step, caps);
-  if (!('takenAt' in outcome)) return step.apply((current, context) => waitForPlace(current, outcome, context));
+  // Asked again, since a platform may have stopped waiting while the places were read.
+  if (!('takenAt' in outcome))
+    return step.apply(
+      (current, context, read) => instead(current, context, read) ?? waitForPlace(current, outcome, context),
+    );
 
   const { record: after, step: placed } = await step.applyAndGoOn((current, context) =>
     leaveQueue(current, outcome, context),

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { sweep } from '../../../functions/sweeper/sweep.ts';
 import { useOperatorScenes } from '../../commands/support/operator.ts';
@@ -41,6 +42,8 @@ describe("a broker's capacity", () => {
 
     expect(await json('resume', '--broker', name)).toMatchObject({ woken: 12 });
     await Promise.all(gates.map(({ reached }) => reached));
+    // The broker's log counts in milliseconds, so the calls must share one.
+    await sleep(5);
     for (const gate of gates) gate.release();
     for (const answer of answers) await reaches(answer, 'ready');
 
@@ -55,6 +58,8 @@ describe("a broker's capacity", () => {
 
     const answers = ids(6).map((id) => platform.provision(id, SYNC));
     await Promise.all(gates.map(({ reached }) => reached));
+    // The broker's log counts in milliseconds, so the calls must share one.
+    await sleep(5);
     for (const gate of gates) gate.release();
 
     expect((await Promise.all(answers)).map(({ status }) => status)).toEqual(Array(6).fill(201));
@@ -165,11 +170,17 @@ describe("a broker's capacity", () => {
     await reaches('second', 'ready');
   });
 
-  it('fails a request that cannot take a 202 when its platform stops waiting, and sends nothing for it', async () => {
-    const { broker, platform, record, reaches, sent } = await stage({ operations: 1 }, { platform: HASTY });
+  it.each([
+    ['while it is queued', 0],
+    ['while a worker reads the places', 400],
+  ])('fails a request that cannot take a 202, unsent, if its platform stops waiting %s', async (_, readMs) => {
+    const { guard, broker, platform, record, reaches, sent } = await stage({ operations: 1 }, { platform: HASTY });
     broker.next('provision', MANUAL);
     await platform.provision('first');
     await eventually(async () => (await record('first')).work.step === 'poll');
+    const { capacity } = guard.services;
+    const places = capacity.places.bind(capacity);
+    capacity.places = (name) => sleep(readMs).then(() => places(name));
 
     expect((await platform.provision('second', SYNC)).status).toBe(504);
 
