@@ -55,9 +55,9 @@ export interface TaskEvent {
 export interface Executions {
   /** Starting the same one again does nothing. */
   start(execution: Execution, run: Run, abortSignal?: AbortSignal): Promise<void>;
-  isRunning(execution: Execution): Promise<boolean>;
+  isRunning(execution: Execution, abortSignal?: AbortSignal): Promise<boolean>;
   /** Ends the wait on this task token. Gives false if no execution waits on it any more. */
-  wake(token: string): Promise<boolean>;
+  wake(token: string, abortSignal?: AbortSignal): Promise<boolean>;
 }
 
 export function firstRun(record: ResourceRecord, { name, operationId }: Execution): Run {

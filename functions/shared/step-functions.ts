@@ -5,6 +5,7 @@ import {
   StartExecutionCommand,
 } from '@aws-sdk/client-sfn';
 import type { Execution, OperationKind } from '../lifecycle/index.ts';
+import { abortableCalls } from '../support/abortable.ts';
 import { errorName } from '../support/text.ts';
 import type { Executions } from './executions.ts';
 
@@ -17,22 +18,21 @@ export function executionArn(arns: StateMachineArns, { machine, name }: Pick<Exe
 }
 
 export function createStepFunctions(client: SFNClient, arns: StateMachineArns): Executions {
+  const abortable = abortableCalls(client);
   return {
     async start({ machine, name }, run, abortSignal) {
       try {
-        await client.send(
-          new StartExecutionCommand({ stateMachineArn: arns[machine], name, input: JSON.stringify(run) }),
-          abortSignal && { abortSignal },
-        );
+        const start = new StartExecutionCommand({ stateMachineArn: arns[machine], name, input: JSON.stringify(run) });
+        await client.send(abortable(start, abortSignal));
       } catch (error) {
         // An earlier try started it. If it has ended with work left, the sweeper starts another under a new name.
         if (errorName(error) !== 'ExecutionAlreadyExists') throw error;
       }
     },
 
-    async wake(taskToken) {
+    async wake(taskToken, abortSignal) {
       try {
-        await client.send(new SendTaskSuccessCommand({ taskToken, output: '{}' }));
+        await client.send(abortable(new SendTaskSuccessCommand({ taskToken, output: '{}' }), abortSignal));
         return true;
       } catch (error) {
         if (DEAD_TOKEN.includes(errorName(error))) return false;
@@ -40,10 +40,10 @@ export function createStepFunctions(client: SFNClient, arns: StateMachineArns): 
       }
     },
 
-    async isRunning(execution) {
+    async isRunning(execution, abortSignal) {
       try {
         const { status } = await client.send(
-          new DescribeExecutionCommand({ executionArn: executionArn(arns, execution) }),
+          abortable(new DescribeExecutionCommand({ executionArn: executionArn(arns, execution) }), abortSignal),
         );
         return status === 'RUNNING';
       } catch (error) {

@@ -10,6 +10,7 @@ import {
   QueryCommand,
   ScanCommand,
 } from '@aws-sdk/client-dynamodb';
+import { abortableCalls } from '../support/abortable.ts';
 import { errorName } from '../support/text.ts';
 import type { Item, ItemTable, Key, Page } from './item-table.ts';
 import { TABLE } from './table.ts';
@@ -17,10 +18,10 @@ import { TABLE } from './table.ts';
 type Attributes = Record<string, AttributeValue>;
 
 export function createDynamoTable(client: DynamoDBClient, TableName: string): ItemTable {
+  const abortable = abortableCalls(client);
   const getOne = async (key: Key, signal?: AbortSignal): Promise<Item | undefined> => {
     const { Item } = await client.send(
-      new GetItemCommand({ TableName, Key: keyAttributes(key), ConsistentRead: true }),
-      stopAt(signal),
+      abortable(new GetItemCommand({ TableName, Key: keyAttributes(key), ConsistentRead: true }), signal),
     );
     return Item && fromAttributes(Item);
   };
@@ -30,8 +31,7 @@ export function createDynamoTable(client: DynamoDBClient, TableName: string): It
       if (keys.length < 2) return Promise.all(keys.map((key) => getOne(key, signal)));
       const RequestItems = { [TableName]: { Keys: keys.map(keyAttributes), ConsistentRead: true } };
       const { Responses, UnprocessedKeys } = await client.send(
-        new BatchGetItemCommand({ RequestItems }),
-        stopAt(signal),
+        abortable(new BatchGetItemCommand({ RequestItems }), signal),
       );
       // A throttled batch succeeds in part, and what it skipped must not be taken for missing.
       if (UnprocessedKeys?.[TableName]?.Keys?.length) return Promise.all(keys.map((key) => getOne(key, signal)));
@@ -42,8 +42,14 @@ export function createDynamoTable(client: DynamoDBClient, TableName: string): It
     async put(item, condition, signal) {
       try {
         await client.send(
-          new PutItemCommand({ TableName, Item: toAttributes(item), ...(condition && hasVersion(condition.version)) }),
-          stopAt(signal),
+          abortable(
+            new PutItemCommand({
+              TableName,
+              Item: toAttributes(item),
+              ...(condition && hasVersion(condition.version)),
+            }),
+            signal,
+          ),
         );
         return true;
       } catch (error) {
@@ -53,7 +59,7 @@ export function createDynamoTable(client: DynamoDBClient, TableName: string): It
     },
 
     async delete(key, signal) {
-      await client.send(new DeleteItemCommand({ TableName, Key: keyAttributes(key) }), stopAt(signal));
+      await client.send(abortable(new DeleteItemCommand({ TableName, Key: keyAttributes(key) }), signal));
     },
 
     async query(pk, skPrefix, { limit, cursor }, signal) {
@@ -65,7 +71,7 @@ export function createDynamoTable(client: DynamoDBClient, TableName: string): It
         Limit: limit,
         ExclusiveStartKey: startKey(cursor),
       });
-      return toPage(await client.send(command, stopAt(signal)));
+      return toPage(await client.send(abortable(command, signal)));
     },
 
     async queryIndex({ index, partition, upTo = Number.MAX_SAFE_INTEGER, limit, cursor }, signal) {
@@ -78,27 +84,21 @@ export function createDynamoTable(client: DynamoDBClient, TableName: string): It
         Limit: limit,
         ExclusiveStartKey: startKey(cursor),
       });
-      return toPage(await client.send(command, stopAt(signal)));
+      return toPage(await client.send(abortable(command, signal)));
     },
 
     async scan(cursor, signal) {
       return toPage(
         await client.send(
-          new ScanCommand({ TableName, ConsistentRead: true, ExclusiveStartKey: startKey(cursor) }),
-          stopAt(signal),
+          abortable(new ScanCommand({ TableName, ConsistentRead: true, ExclusiveStartKey: startKey(cursor) }), signal),
         ),
       );
     },
 
     async identity(signal) {
-      return (await client.send(new DescribeTableCommand({ TableName }), stopAt(signal))).Table?.TableId;
+      return (await client.send(abortable(new DescribeTableCommand({ TableName }), signal))).Table?.TableId;
     },
   };
-}
-
-/** The SDK builds its middleware anew for a call that has options, so one without a signal gets none. */
-function stopAt(abortSignal: AbortSignal | undefined): { abortSignal: AbortSignal } | undefined {
-  return abortSignal && { abortSignal };
 }
 
 function hasVersion(version: number): Partial<PutItemCommandInput> {

@@ -40,5 +40,6 @@ export class StoredNames {
 }
 
 function renamed<K extends Key>(key: K, rename: (name: string) => string): K {
-  return { ...key, pk: key.pk.replace(/^[^/]+/, rename) };
+  const pk = key.pk.replace(/^[^/]+/, rename);
+  return pk === key.pk ? key : { ...key, pk };
 }

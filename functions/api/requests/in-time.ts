@@ -41,8 +41,8 @@ export function until(services: Services, cutOffAt: number, dueAt = cutOffAt): S
       executions: {
         start: (execution, run) =>
           limit(Math.max(dueAt, clock.now() + MIN_START_MS), (signal) => executions.start(execution, run, signal)),
-        wake: (token) => limit(cutOffAt, () => executions.wake(token)),
-        isRunning: (execution) => limit(cutOffAt, () => executions.isRunning(execution)),
+        wake: (token) => limit(cutOffAt, (signal) => executions.wake(token, signal)),
+        isRunning: (execution) => limit(cutOffAt, (signal) => executions.isRunning(execution, signal)),
       },
     },
     services.caches,

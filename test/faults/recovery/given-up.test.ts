@@ -12,6 +12,7 @@ const execution = { machine: 'delete', name: 'db' };
 it.for([
   ['write', ({ table }) => table.put({ pk: 'demo/db', sk: 'instance' }, { version: 1 })],
   ['start of an execution', ({ executions }) => executions.start(execution, {})],
+  ['hand-over of a place', ({ executions }) => executions.wake('token')],
 ])('a %s that the api has given up on is hung up, and never tried again', async ([, call]) => {
   const sockets = [];
   const aws = createServer(({ socket }) => sockets.push(socket));
