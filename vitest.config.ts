@@ -9,6 +9,8 @@ export default defineConfig({
     hookTimeout: 60_000,
     // Most tests wait on timers rather than compute, so more workers than cores pays.
     maxWorkers: 3,
+    // Loading and warming up the guard anew for each file would take a fifth of the run.
+    isolate: false,
     env: {
       AWS_EC2_METADATA_DISABLED: 'true',
       AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',

@@ -9,7 +9,7 @@ export function withDiagrams(page: string): string {
   const [start, end] = [page.indexOf(START), page.indexOf(END)];
   if (start < 0 || end < start) throw new Error(`The page needs the line ${START} and, below it, ${END}.`);
   const sections = Object.entries(MACHINES).map(
-    ([name, machine]) => `### ${name}\n\n${machine.comment}\n\n\`\`\`mermaid\n${diagramOf(machine)}\n\`\`\``,
+    ([name, machine]) => `## ${name}\n\n${machine.comment}\n\n\`\`\`mermaid\n${diagramOf(machine)}\n\`\`\``,
   );
   return [page.slice(0, start) + START, ...sections, page.slice(end)].join('\n\n');
 }

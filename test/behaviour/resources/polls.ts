@@ -45,10 +45,15 @@ describe.concurrent('a platform’s poll', () => {
   it('says what went wrong, what comes next and when the guard gives up', async () => {
     const subject = await newSubject('instance', { policy: { ...LONG_BACKOFF, onDoubt: 'resend', retryFor: '1h' } });
     subject.broker.next('provision', HALF_MADE);
+    subject.answerWithin(200);
 
-    const { json } = await subject.poll(await subject.put());
+    const create = await subject.put();
 
-    expect(json.description).toMatch(/500 \(disk full\)\. Attempt 2 starts in .+; giving up at .*\d\d:\d\d UTC\.$/);
+    await eventually(async () =>
+      expect((await subject.poll(create)).json.description).toMatch(
+        /500 \(disk full\)\. Attempt 2 starts in .+; giving up at .*\d\d:\d\d UTC\.$/,
+      ),
+    );
   });
 
   it('gives a failure’s first cause, then its last', async () => {

@@ -1,12 +1,10 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { App, Stack } from 'aws-cdk-lib';
-import { afterAll } from 'vitest';
+import { inject } from 'vitest';
 import { type FunctionName, ResolvedTemplate, type Template } from './template.ts';
 
-const scratch = mkdtempSync(join(tmpdir(), 'osb-guard-infra-'));
-afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+const scratch = mkdtempSync(join(inject('scratch'), 'infra-'));
 
 export interface Synthesized {
   template: ResolvedTemplate;

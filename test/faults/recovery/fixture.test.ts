@@ -59,7 +59,9 @@ describe.concurrent.for(names)('the fixture %s', { timeout: 3 * PATIENCE_MS }, (
   it('has task payloads that the worker still takes as its own', async (context) => {
     const { manifest, guard } = await open(name, context);
 
-    const runs = await Promise.all(manifest.payloads.map((payload) => runTask(guard.services, payload)));
+    // One by one, so that none has to wait for a place at the broker.
+    const runs = [];
+    for (const payload of manifest.payloads) runs.push(await runTask(guard.services, payload));
 
     context.expect(runs).not.toEqual([]);
     for (const [index, { next, ...carried }] of runs.entries()) {
