@@ -121,8 +121,9 @@ function applyVerdict(before: Calling, verdict: Verdict, context: Context): Reso
 
 /** `AsyncRequired` is a refusal like any other, unless no platform would hear it or `bridgeAsync` hides it. */
 function mayRepeatAsync({ work, operation }: Calling, { now, policy }: Context): boolean {
-  if (!operation || work.withAsync) return false;
-  if (work.goal === 'cleanUp' || operation.deprovisionId !== undefined) return true;
+  if (work.withAsync) return false;
+  // An imported or observed binding has no operation when it is deleted with its instance.
+  if (work.goal === 'cleanUp' || !operation || operation.deprovisionId !== undefined) return true;
   return policy.bridgeAsync && !operation.acceptsIncomplete && !platformTimedOut(operation, now);
 }
 

@@ -79,6 +79,17 @@ describe.concurrent('a call to the broker', () => {
     expect(subject.copies).toBe(0);
   });
 
+  it('is sent again with accepts_incomplete if the unbind of an imported binding meets AsyncRequired', async () => {
+    const subject = await newSubject('binding');
+    await subject.import();
+    subject.broker.always('unbind', ASYNC_ONLY);
+
+    await subject.instance.delete();
+
+    await eventually(() => subject.copies === 0);
+    expect(subject.calls('delete').map(({ query }) => query.accepts_incomplete)).toEqual([undefined, 'true']);
+  });
+
   it('passes AsyncRequired on, and takes the same request with accepts_incomplete as new', async () => {
     const subject = await newSubject('instance');
     subject.broker.always('provision', ASYNC_ONLY);
