@@ -17,6 +17,8 @@ export interface Forwarded {
 
 export type Action = OperationKind | 'poll' | 'fetch';
 
+export type Check404 = 'text' | 'json' | 'any';
+
 export interface Call<Result> {
   broker: Broker;
   resource: ResourceId;
@@ -27,7 +29,7 @@ export interface Call<Result> {
   hangUpAt: number;
   fields: LogFields;
   /** Which 404s are worth a request for the catalog, to tell the broker's from a router's. Default: JSON or empty ones. */
-  check404?: 'text' | 'json' | 'any';
+  check404?: Check404;
   judge(reply: Reply): Result;
   metrics?(result: Result): Metrics;
 }

@@ -21,7 +21,7 @@ import {
 } from '../lifecycle/index.ts';
 import { readFetch, readPoll } from '../osb/reading.ts';
 import type { Answered, Reply } from '../osb/reply.ts';
-import { callBroker, openForwarded, sealTexts, type WithSealedTexts } from '../shared/broker-calls.ts';
+import { type Check404, callBroker, openForwarded, sealTexts, type WithSealedTexts } from '../shared/broker-calls.ts';
 import { fieldsOf } from '../shared/log-fields.ts';
 import { contextOf } from '../shared/services.ts';
 import { resourceKey } from '../store/keys.ts';
@@ -59,11 +59,19 @@ export async function lookUp(step: CurrentStep): Decided {
 
 export async function fetchBeforeCreate(step: CurrentStep): Promise<LookedUp> {
   const { services, broker, record } = step;
-  const [reading, generation] = await Promise.all([fetchResource(step), services.tableGeneration()]);
+  const [reading, generation] = await Promise.all([fetchPastRouter(step), services.tableGeneration()]);
   if (reading.kind !== 'unanswered' || !mayGiveUpLookUp(record)) return { reading, generation };
   const { headers } = await openForwarded(services, record);
   const hangUpAt = services.clock.now() + readTimeoutMs(broker.policy);
   return { reading, generation, brokerIsUp: await services.catalogs.answers(broker, headers, hangUpAt) };
+}
+
+/** A 404 page, and then a catalog: the broker may lack the route, or have come back from a deploy between the two. */
+async function fetchPastRouter(step: CurrentStep): Promise<FetchReading> {
+  const first = await fetchResource(step);
+  if (first.kind !== 'unclear' || first.status !== 404) return first;
+  const second = await fetchResource(step, 'json');
+  return second.status === 404 ? first : second;
 }
 
 /** Fetches the resource if a 404 to its delete is about to count as "gone", unless the catalog offers no such fetch. */
@@ -73,13 +81,9 @@ export async function checkMissing(step: CurrentStep, hangUpAt?: number): Promis
   if (!deleting || !hasLasted(record, contextOf(services, record))) return {};
   const offering = (await services.catalogs.stored(broker))?.offerings.get(step.ids().service_id ?? '');
   if (offering && !servesFetches(offering, record)) return { fetched: { kind: 'unclear' } };
-  const { kind, status } = await read(
-    step,
-    'fetch',
-    undefined,
-    (reply) => readFetch(reply, subjectOf(record)),
+  const { kind, status } = await read(step, 'fetch', undefined, (reply) => readFetch(reply, subjectOf(record)), {
     hangUpAt,
-  );
+  });
   return { fetched: { kind, status } };
 }
 
@@ -93,15 +97,15 @@ async function pollBroker(step: CurrentStep, brokerOperation: Sealed | undefined
   return read(step, 'poll', operation, readPoll);
 }
 
-async function fetchResource(step: CurrentStep): Promise<FetchReading> {
+async function fetchResource(step: CurrentStep, check404?: Check404): Promise<FetchReading> {
   const { services, record } = step;
-  const reading = await read(step, 'fetch', undefined, (reply) => readFetch(reply, subjectOf(record)));
+  const reading = await read(step, 'fetch', undefined, (reply) => readFetch(reply, subjectOf(record)), { check404 });
   if (reading.status === 200) await adoptInstanceOf(services, record);
   return reading;
 }
 
 /** Every new instance's look-up gets a 404, which is not worth a catalog each unless it looks like a router's. */
-function check404For({ work, bindingId }: Working, action: 'poll' | 'fetch'): 'text' | 'json' | 'any' {
+function check404For({ work, bindingId }: Working, action: 'poll' | 'fetch'): Check404 {
   if (action === 'poll') return 'json';
   return work.step.is === 'lookUp' && bindingId === undefined ? 'text' : 'any';
 }
@@ -115,7 +119,7 @@ async function read<Heard extends Answered<string, string>>(
   action: 'poll' | 'fetch',
   operation: string | undefined,
   judge: (reply: Reply) => Heard,
-  hangUpAt = Number.POSITIVE_INFINITY,
+  { hangUpAt = Number.POSITIVE_INFINITY, check404 }: { hangUpAt?: number; check404?: Check404 } = {},
 ): Promise<WithSealedTexts<Heard>> {
   const { services, broker, record } = step;
   const forwarded = await openForwarded(services, record);
@@ -128,7 +132,7 @@ async function read<Heard extends Answered<string, string>>(
     forwarded,
     hangUpAt: Math.min(hangUpAt, now + readTimeoutMs(policy)),
     fields: fieldsOf(record),
-    check404: check404For(record, action),
+    check404: check404 ?? check404For(record, action),
     judge,
   });
   return sealTexts(services, record, said);

@@ -66,6 +66,15 @@ describe.concurrent('a look-up', () => {
     await expectUntouched(subject);
   });
 
+  it("is made again if a router's 404 answers it, and the route is back in time for the catalog", async () => {
+    const subject = await newSubject('instance');
+    subject.broker.seed(subject.id);
+    subject.broker.next('fetchInstance', { status: 404, text: 'No such route' }).always('provision', EXISTS);
+
+    await subject.put(SYNC);
+    await expectUntouched(subject);
+  });
+
   it('that the broker never answers holds up two attempts, and then nothing is cleaned up', async () => {
     const subject = await newSubject('instance');
     subject.broker.always('fetchInstance', { status: 504, text: 'Timed out' }).next('provision', HALF_MADE);
