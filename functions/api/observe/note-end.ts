@@ -23,18 +23,23 @@ export async function noteEnd(
   const context = (): Context => contextFor(services, broker, planId);
   const first = await services.store.read(resource);
   const expected = resource.bindingId === undefined && kind === 'delete' ? rule(first, context()) : undefined;
-  // Bindings go first: if the api stops here, the instance's open delete brings it up for review.
-  if (expected?.status.is === 'deleted') {
-    const gone = (found?: ResourceRecord): ResourceRecord | undefined =>
-      found && afterInstanceObservedGone(found, context());
-    for await (const binding of bindingsOf(services, expected))
+  const gone = (found?: ResourceRecord): ResourceRecord | undefined =>
+    found && afterInstanceObservedGone(found, context());
+  const noteBindings = async (instance: ResourceRecord | undefined): Promise<void> => {
+    if (instance?.status.is !== 'deleted') return;
+    for await (const binding of bindingsOf(services, instance))
       await updateRecord(services, binding, gone, snapshotOf(binding));
-  }
+  };
+  // Bindings go first: if the api stops here, the instance's open delete brings it up for review.
+  await noteBindings(expected);
 
   const record = await updateRecord(services, resource, (_, read) => rule(read, context()), first);
+  // A deprovision and a bind that end together each read the other after their own write, so one sees the other.
+  if (expected) await noteBindings(record);
   if (record && resource.bindingId !== undefined && kind === 'create' && isReady(record)) {
     const used = (found?: ResourceRecord): ResourceRecord => afterObservedBind(found, record, context());
-    await updateRecord(services, instanceOf(resource), used, first.instance && snapshotOf(first.instance));
+    const instance = await updateRecord(services, instanceOf(resource), used);
+    if (instance?.status.is === 'deleted') await updateRecord(services, resource, gone);
   }
 }
 

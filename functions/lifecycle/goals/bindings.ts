@@ -1,6 +1,6 @@
 import type { Policy } from '../../config/config.ts';
 import { begin, type NewOperation } from '../admission/begin.ts';
-import { outlastsUnbind } from '../observe/state.ts';
+import { afterObservedCalls, outlastsUnbind } from '../observe/state.ts';
 import type { Sealed } from '../record/cause.ts';
 import type { Context } from '../record/context.ts';
 import { addCause, addEvent, assignExecution, schedule } from '../record/edit.ts';
@@ -113,6 +113,7 @@ export function unbindFor(
     ...found,
     serviceId: found.serviceId ?? instance.serviceId,
     planId: instance.planId ?? found.planId,
+    settlesAt: afterObservedCalls(found, context),
   };
   if (!deprovision) {
     const dealtWith = found.deleteAskedFor === 'instance' || isGone(found) || found.status.is === 'leaked';

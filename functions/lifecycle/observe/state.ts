@@ -32,6 +32,12 @@ export function outlastsUnbind(record: ResourceRecord, context: Context): boolea
   return mayLand || record.status.is === 'deleted';
 }
 
+/** The `settlesAt` of a binding whose unbind the guard begins just after a switch of mode, with observed calls in flight. */
+export function afterObservedCalls(record: ResourceRecord, context: Context): number | undefined {
+  const ends = stillOpen(record, context).pending.flatMap(({ job, overdueAt }) => (job ? [] : overdueAt));
+  return Math.max(record.settlesAt ?? 0, ...ends) || undefined;
+}
+
 /** Stores what is open. It comes up for review when it is overdue, and with nothing open the record is like any other. */
 export function withObserved(record: ResourceRecord, observed: Observed, context: Context): ResourceRecord {
   const { pending, doubt } = observed;

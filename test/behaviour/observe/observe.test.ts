@@ -222,6 +222,28 @@ describe.concurrent('while observing', () => {
     await binding.delete();
     expect([await isUpForReview(binding), binding.sent]).toEqual([false, 'PUT DELETE']);
   });
+
+  it("a bind that succeeds while its instance's deletion is being noted is up for review", async () => {
+    const binding = await newSubject('binding');
+    const gate = binding.broker.gate('bind');
+    const bind = binding.put();
+    await gate.reached;
+    binding.broker.next('deprovision', { status: 200, body: {} });
+    const { table } = binding.scene.guard.services;
+    const put = table.put;
+    table.put = async (item, ...rest) => {
+      const isDeletion = item.sk === 'instance' && item.record.includes('"standing":"deleted"');
+      if (isDeletion && item.pk.endsWith(binding.id.instanceId)) {
+        gate.release();
+        await bind;
+      }
+      return put(item, ...rest);
+    };
+
+    await binding.instance.delete();
+
+    expect([(await bind).status, await binding.state(), await isUpForReview(binding)]).toEqual([201, 'deleted', true]);
+  });
 });
 
 describe.concurrent('a platform that is no adopter', () => {
@@ -344,6 +366,22 @@ describe.concurrent('a switch of mode', () => {
     expect((await subject.put()).status).toBe(202);
     await eventually(async () => (await subject.record())?.work?.step === 'send');
     expect([subject.sent, (await subject.record())?.call]).toEqual(['DELETE', undefined]);
+  });
+
+  it("makes a deprovision's own unbind wait for an observed call in flight", async () => {
+    const binding = await newSubject('binding', { policy: { bindingsOnDeprovision: 'unbind-first' } });
+    await binding.create();
+    const gate = binding.broker.gate('bind');
+    const repeat = binding.put();
+    await gate.reached;
+    setMode(binding, 'guard');
+    binding.answerWithin(2000);
+
+    expect((await binding.instance.delete()).status).toBe(202);
+    await eventually(async () => (await binding.record())?.work?.goal === 'delete');
+    expect([binding.sent, (await binding.record())?.call]).toEqual(['PUT PUT', undefined]);
+    gate.release();
+    await repeat;
   });
 
   it('leaves a clean-up to the guard', async () => {
