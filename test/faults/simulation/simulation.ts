@@ -10,6 +10,7 @@ import { Broker } from './world/broker.ts';
 import { Deployment } from './world/deployment.ts';
 import { Executions, MACHINES, type Machines } from './world/executions.ts';
 import { type Mishap, Network } from './world/network.ts';
+import { resume } from './world/operator.ts';
 import { Platform } from './world/platform.ts';
 import type { Fault, Process, Role } from './world/process.ts';
 import { Random } from './world/random.ts';
@@ -102,6 +103,11 @@ export class Simulation {
     const runUntilQuiet = (from: number): Promise<void> =>
       time.runUntil(() => stopped() || (time.now >= from && this.isQuiet()) || time.now > calmSince + SETTLE_WITHIN_MS);
     await runUntilQuiet(0);
+    // A process that stalled as it noticed a restore may have paused the broker again. The operator sees that in `status`.
+    if (this.settings.upheaval === 'restore' && checker.load.isPaused() && !stopped()) {
+      this.spawn(resume(this));
+      await runUntilQuiet(0);
+    }
     // An end that nobody has heard of may take `retryFor` to come up for review.
     if ([...checker.records.keys()].some((key) => unheardEnd(checker, key)))
       await runUntilQuiet(time.now + this.settings.policy.retryForMs + RECOVERY_MS);

@@ -15,7 +15,7 @@ export function judgeAnswer(checker: Checker, request: Request, headers: Headers
   }
   // The poll of an operation that has expired may be the broker's to answer, with a 410 for instance.
   const kept = !about || checker.table.isKept(key, polled);
-  const wrong = kept && dialectFault(request, headers);
+  const wrong = kept && dialectFault(checker, request, headers);
   if (wrong) checker.violate('One dialect', key, `the answer to ${id} ${wrong}`);
   const waitMs = settings.platforms.find(({ name }) => name === request.platform)?.answerWithinMs ?? 0;
   if (!request.troubled && time.now > request.startedAt + waitMs + settings.skewMs + 2000)

@@ -1,4 +1,6 @@
 import { isBinding, type Request } from '../ledger.ts';
+import type { Checker } from './checker.ts';
+import { gaveNoCredentials } from './truth.ts';
 
 const STATUSES: Record<Request['kind'], number[]> = {
   create: [200, 201, 202, 400, 403, 404, 409, 422, 502, 503, 504],
@@ -10,7 +12,7 @@ const STATUSES: Record<Request['kind'], number[]> = {
 };
 
 /** One dialect: what is wrong with an answer, if anything. */
-export function dialectFault(request: Request, headers: Headers): string | undefined {
+export function dialectFault(checker: Checker, request: Request, headers: Headers): string | undefined {
   const { kind, key, status = 0, body } = request;
   if (headers.get('content-type') !== 'application/json') return 'is not labelled JSON';
   if (typeof body !== 'object' || body === null || Array.isArray(body)) return 'is no JSON object';
@@ -22,7 +24,7 @@ export function dialectFault(request: Request, headers: Headers): string | undef
   if (status === 202 && !/^[\w-]{1,64}$/.test(body.operation ?? '')) return 'has no short, URL-safe operation';
   if (status === 410 && Object.keys(body).length > 0) return 'is a 410 with a body';
   if (status >= 400 && status !== 410 && !body.description) return 'is an error without a description';
-  if (kind === 'create' && isBinding(key) && status < 202 && !body.credentials)
+  if (kind === 'create' && isBinding(key) && status < 202 && !body.credentials && !gaveNoCredentials(checker, key))
     return 'is a binding without credentials';
   if (kind !== 'poll') return undefined;
   if (!['in progress', 'succeeded', 'failed'].includes(body.state ?? '')) return 'has no state';

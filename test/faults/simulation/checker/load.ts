@@ -61,10 +61,14 @@ export class LoadWatch {
       ([, { broker, work, call }]) =>
         broker === deployment.storedName && !call && work?.queued && work.queued.turn === work.turn,
     );
-    const stuck = waiter && this.holders().length === 0 && this.items('pause').length === 0;
+    const stuck = waiter && this.holders().length === 0 && !this.isPaused();
     this.stuckSince = stuck ? (this.stuckSince ?? time.now) : undefined;
     if (stuck && time.now > Math.max(this.stuckSince, lastTroubleAt) + RECOVERY_MS + settings.indexLagMs)
       checker.violate('An end', waiter[0], `${waiter[0]} waits, though every place is free`);
+  }
+
+  isPaused(): boolean {
+    return this.items('pause').length > 0;
   }
 
   /** What is left of places and tickets. Once all work has ended, that must come to nothing. */

@@ -1,5 +1,6 @@
 import type { Call, Request } from '../ledger.ts';
 import type { Checker } from './checker.ts';
+import { wasRestored } from './no-harm.ts';
 
 const METHODS = { create: 'PUT', update: 'PATCH', delete: 'DELETE' };
 /** Between the write of a sending mark and its call. */
@@ -31,6 +32,9 @@ export function acceptedFault(checker: Checker, request: Request): string | unde
   const { time } = checker.sim;
   const operation = checker.table.operations.get(request.body?.operation ?? '');
   if (operation?.outcome !== 'failed' || (operation.endedAt ?? time.now) >= time.now) return undefined;
+  const { outcome } = checker.records.get(request.key)?.operation ?? {};
+  if (!outcome && wasRestored(checker, request.key))
+    return checker.excuse('an answer from a restored record', undefined);
   return checker.mayHaveAccepted(operation, request)
     ? undefined
     : `is the first 202 for ${operation.id}, which has failed`;

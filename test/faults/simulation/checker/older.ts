@@ -15,7 +15,9 @@ export function passesForNew(checker: Checker, thing: Thing): boolean {
   }
   const { fetches } = ledger.of(thing.key);
   // Many brokers answer the fetch of an id that they lack with an error, so the guard goes on after one.
-  const unshown = !settings.traits.retrievable || fetches.some(isOwnError);
+  // So it does after two pages of 404 with a catalog between them, which a broker without the route gives too.
+  const pages = fetches.filter((call) => statusOf(call) === 404 && call.exchange.body?.startsWith('<'));
+  const unshown = !settings.traits.retrievable || fetches.some(isOwnError) || pages.length > 1;
   return unshown && wasPutBlindly(checker, thing.key);
 }
 

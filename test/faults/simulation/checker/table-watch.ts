@@ -27,6 +27,7 @@ export class TableWatch {
   readonly records = new Map<string, StoredRecord>();
   /** The keys whose records have a next step, by the broker's name and the key. */
   readonly working = new Map<string, string>();
+  private readonly versions = new Map<string, number>();
   private readonly begun = new Map<Request | undefined, Observed>();
 
   constructor(private readonly sim: Simulation) {}
@@ -38,6 +39,9 @@ export class TableWatch {
     const key = keyOf(record);
     this.sim.trace(key, 'table', () => summary(key, record));
     const before = this.records.get(key);
+    // The sweeper files the history of a record under a former name without changing it.
+    if (before && before.broker !== record.broker && this.versions.get(`${record.broker} ${key}`) === record.version)
+      return [];
     tally(this.sim, record, before);
     if (record.work?.queued || before?.work?.queued) this.sim.checker.load.queuedAt.set(key, this.sim.time.now);
     this.keep(record);
@@ -87,6 +91,7 @@ export class TableWatch {
   private keep(record: StoredRecord): void {
     const key = keyOf(record);
     this.records.set(key, record);
+    this.versions.set(`${record.broker} ${key}`, record.version);
     if (record.work) this.working.set(`${record.broker} ${key}`, key);
     else this.working.delete(`${record.broker} ${key}`);
   }

@@ -16,7 +16,18 @@ export function successFault(checker: Checker, change: Request, answer: Request)
 export function credentialsFault(checker: Checker, { key, body }: Request): string | undefined {
   const record = checker.records.get(key);
   const bound = isBinding(key) && record?.standing === 'ready' && record.creation !== undefined;
-  return bound && !body?.credentials ? 'the binding has no credentials' : undefined;
+  return bound && !body?.credentials && !gaveNoCredentials(checker, key) ? 'the binding has no credentials' : undefined;
+}
+
+/** The first PUT of a new request met a binding that the broker had, and got no credentials, as it would with no guard. */
+export function gaveNoCredentials(checker: Checker, key: string): boolean {
+  const { request } = checker.table.operations.get(checker.records.get(key)?.creation?.operationId ?? '') ?? {};
+  const turnedAway = (call: Call): boolean =>
+    call.exchange?.kind === 'unsent' || [401, 404, 422, 429].includes(statusOf(call) ?? 0);
+  const puts = checker.sim.ledger.of(key).calls.filter((call) => call.method === 'PUT' && call.request === request);
+  const first = puts.find((call) => !turnedAway(call));
+  const none = first && statusOf(first) === 200 && !first.exchange.body.includes('credentials');
+  return none ? checker.excuse('a repeated bind to which the broker gave no credentials', true) : false;
 }
 
 /** A restored record says what was true at the backup. An import mends that, and a poll can tell what it lacks. */
