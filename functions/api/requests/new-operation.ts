@@ -41,6 +41,9 @@ export async function newOperation(
   // With no catalog to say otherwise, a fetch may show a resource that is older than the guard.
   const mayFetch = retrievable || !offering;
   const pollable = !bind || retrievable || broker.retrievable;
+  // A catalog that is fetched with query parameters is never stored, so only the create has seen it.
+  const created = record?.creation?.planId === (planId ?? oldPlanId) ? record?.creation : undefined;
+  const plan = offering?.plans.get(planId ?? oldPlanId ?? '') ?? created;
   const key = resourceKey(resource);
   const { vault } = services;
   const generation = await services.tableGeneration();
@@ -73,9 +76,7 @@ export async function newOperation(
       planId: kind === 'update' ? (oldPlanId ?? planId) : planId,
       newPlanId: kind === 'update' ? planId : undefined,
       platformKind: platform.kind,
-      maximumPollingMs: isPatient(platform.kind)
-        ? undefined
-        : offering?.plans.get(planId ?? oldPlanId ?? '')?.maximumPollingMs,
+      maximumPollingMs: isPatient(platform.kind) ? undefined : plan?.maximumPollingMs,
       precautions: precautionsFor({ record, instance, namesakes: records.namesakes }, callerOf(request), {
         create: kind === 'create',
         mayFetch,

@@ -57,7 +57,11 @@ export const ON_DOUBT: Record<Policy['onDoubt'], Rule<Creating, Verdict>> = {
 
 export function succeed(record: Creating, status: number, reply: Sealed | undefined, context: Context): ResourceRecord {
   const { now } = context;
-  const { id: operationId, fingerprint, acceptsIncomplete, serviceId, planId, doubted, retrievable } = record.operation;
+  const { id: operationId, fingerprint, acceptsIncomplete, serviceId, planId, doubted } = record.operation;
+  const fromCatalog = {
+    retrievable: record.operation.retrievable,
+    maximumPollingMs: record.operation.maximumPollingMs,
+  };
   // What was there before this request is nobody's failed create, so it is never deleted as unclaimed.
   const existed = isReady(record) || (status === 200 && !doubted);
   const unclaimed = !existed && platformTimedOut(record.operation, now);
@@ -73,7 +77,7 @@ export function succeed(record: Creating, status: number, reply: Sealed | undefi
     status: { is: 'ready', unclaimedAt: unclaimed ? now : undefined },
     serviceId,
     planId,
-    creation: { operationId, fingerprint, planId, acceptsIncomplete, retrievable, reached: true, ...replies },
+    creation: { operationId, fingerprint, planId, acceptsIncomplete, ...fromCatalog, reached: true, ...replies },
     unfinishedJob: undefined,
     review: leftoverOf(record)?.doubled && status !== 200 ? { reason: 'mayBeTwo', at: now } : lastingReview(record),
   };

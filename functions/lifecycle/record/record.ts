@@ -150,6 +150,8 @@ export interface Creation {
   acceptsIncomplete: boolean;
   /** Whether the catalog offered fetches of it then. */
   retrievable?: boolean;
+  /** That plan's `maximum_polling_duration`, for a later operation that finds no stored catalog. */
+  maximumPollingMs?: number;
   /** The broker may have acted on it. */
   reached?: boolean;
   reply?: Sealed;

@@ -75,6 +75,18 @@ describe.concurrent("a plan's maximum_polling_duration", () => {
     expect(subject.copies).toBe(1);
   });
 
+  it('ends such a delete if the catalog was only ever fetched with query parameters', async () => {
+    const regional = { query: { region: 'eu' } };
+    const subject = await newSubject('instance', { demo });
+    await subject.put(regional);
+    await subject.settlesAs('ready');
+    const until = Date.now() + 8000;
+    subject.broker.always('deprovision', () => (Date.now() < until ? TOO_MANY : undefined));
+
+    expect((await subject.outcomeOf(subject.delete(regional))).state).toBe('failed');
+    expect(subject.copies).toBe(1);
+  });
+
   it.for(KINDS)("ends a create that is retried after the guard's own 202: %s", async (kind) => {
     const subject = await newSubject(kind, { demo });
     const until = Date.now() + 8000;
