@@ -22,16 +22,23 @@ const EXCEPTIONS: Record<string, (story: Story, loss: Loss) => boolean> = {
     meets(story, 'gateway 502', 'gateway 504', 'reset after acting'),
 
   // The guard can't tell bad parameters from a fault that will pass, and a polled failure would be final.
-  'service-catalog gets a 202 for a fault, and then bad parameters keep it polling': ({
-    profile,
-    plot,
-    faults,
-    habits,
-  }) =>
+  'service-catalog gets a 202, and then bad parameters keep it polling': (
+    { profile, plot, faults, habits },
+    { kind },
+  ) =>
     profile.kind === 'service-catalog' &&
     plot.endsWith('with bad parameters') &&
-    habits.refusesWith === 500 &&
-    faults.length > 0,
+    kind !== 'reason' &&
+    (habits.refusesWith === 500 || (habits.refusesWith === 'failed' && habits.async === 'never')) &&
+    (faults.length > 0 || (habits.async === 'all' && 2 * habits.jobMs > profile.answerWithinMs - 5000)),
+
+  // With no guard the repeat wins a race with the first call, which the guard never lets two calls have.
+  'a repeated bind would have overtaken a call that got no answer': (story, { kind }) =>
+    story.profile.kind === 'korifi' &&
+    story.plot === 'bind' &&
+    kind === 'goal' &&
+    story.habits.repeatedCreate === 'conflict' &&
+    meets(story, 'gateway 504'),
 
   // It retries a bind while it gets no answer, but takes any status for final, and the guard always answers.
   "service-catalog's bind finds the broker unreachable": (story) =>

@@ -14,7 +14,10 @@ export function warrantFor(checker: Checker, thing: Thing, call: Call): Thing['r
   // Only `unbind-first` may touch the bindings of an instance that may yet survive its deprovision.
   const first = settings.policy.bindingsOnDeprovision === 'unbind-first' && wasDeprovisionAsked(checker, thing);
   const abandoned = asked.length > 0 && ledger.of(instanceOf(thing.key)).acted.abandon !== undefined;
-  if (thing.orphaned || first || abandoned) return 'its instance';
+  // A broker that holds the instance twice deletes one copy, and says that the id is gone.
+  const instance = instanceOf(thing.key);
+  const copyStays = checker.records.get(instance)?.standing === 'deleted' && ledger.present(instance).length > 0;
+  if (thing.orphaned || first || abandoned || (asked.length > 0 && copyStays)) return 'its instance';
   if (!thing.inUse) return 'clean-up';
   if (wasRestored(checker, thing.key) && ledger.isOlder(thing) && !thing.listed)
     return checker.excuse('not in the inventory after a restore', 'operator');

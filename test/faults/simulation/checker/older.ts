@@ -23,7 +23,7 @@ export function passesForNew(checker: Checker, thing: Thing): boolean {
 
 /** Whether a PUT came before any sign that the id is taken, and its own answer gave none that the guard surely heard. */
 function wasPutBlindly(checker: Checker, key: string): boolean {
-  const { requests, calls } = checker.sim.ledger.of(key);
+  const { requests, calls, fetches } = checker.sim.ledger.of(key);
   const shownAt = firstShownAt(checker, key);
   const blind = requests.filter(({ kind, startedAt }) => kind === 'create' && startedAt <= shownAt);
   const saysNothing = (call: Call): boolean => {
@@ -31,7 +31,10 @@ function wasPutBlindly(checker: Checker, key: string): boolean {
     return call.exchange?.kind !== 'unsent' && (status >= 500 || status === 202);
   };
   const puts = calls.filter(({ request }) => request && blind.includes(request));
-  return puts.length > 0 && (checker.workerTroubled(key) || puts.some(saysNothing));
+  // A PUT that only a router answered is in no ledger, and its worker may have died before it stored that answer.
+  const routeless =
+    blind.length > 0 && fetches.some(({ exchange }) => exchange?.status === 404 && exchange.body === '');
+  return (puts.length > 0 || routeless) && (checker.workerTroubled(key) || puts.some(saysNothing));
 }
 
 function firstShownAt(checker: Checker, key: string): number {

@@ -66,6 +66,10 @@ export function causeFault(checker: Checker, poll: Request): string | undefined 
   // An earlier try may not have reached the broker, and an operation may be ended from outside during its first call.
   const otherCause = /^(Broker was not reached|Broker answered 404|An operator|A delete took over|The instance)/;
   if (!text || text === quoted.exec(description)?.[0] || otherCause.test(description)) return undefined;
+  // A look-up that the broker turned away was the first attempt.
+  const lookUp = checker.sim.ledger.of(poll.key).fetches.find(({ request }) => request === origin);
+  const early = lookUp && lookUp.sentAt < call.sentAt && [401, 429].includes(statusOf(lookUp) ?? 0);
+  if (early && description.includes(text)) return undefined;
   return `does not begin with the broker's "${text}"`;
 }
 
