@@ -13,8 +13,8 @@ export const POLICY = {
   replayWindow: '1s',
 };
 
-/** Low enough for work to queue. */
-export const CAPACITY = { ownCalls: 2 };
+/** The default, at which work queues. */
+export const CAPACITY = { ownCalls: 4 };
 
 export const RESUME_LIMIT_MS = 3000 + 2000 + 10_000;
 

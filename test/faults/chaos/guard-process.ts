@@ -90,11 +90,11 @@ export class GuardProcess {
   }
 
   /** From the table itself, because the indexes are part of what is being tested. */
-  async unfinished() {
+  async records(wanted: (record) => unknown) {
     const records: ResourceId[] = [];
     for await (const item of everyItem((cursor) => this.store.table.scan(cursor))) {
       const record = resourceOfKey(item) && recordIn(item);
-      if (record?.work) records.push(record);
+      if (record && wanted(record)) records.push(record);
     }
     return records;
   }

@@ -15,7 +15,7 @@ it('finds each violation in the ledger of a broker with no guard, and passes a s
   await platform.deprovision('harmed');
   await platform.provision('forgotten');
   judge.toldCreated(await platform.bind({ instanceId: 'kept', bindingId: 'binding' }), { password: 'another' });
-  judge.closeBooks();
+  judge.closeBooks([{ instanceId: 'forgotten' }]);
 
   expect(Object.fromEntries(judge.found)).toEqual({
     doubled: new Set(['twice']),
@@ -35,8 +35,8 @@ it("counts only a request's later calls as the guard's own, and finds one too ma
       headers: { 'x-broker-api-originating-identity': instanceId },
     });
 
-  for (const id of 'abcab') call(id);
+  for (const id of 'abcdeabcd') call(id);
   expect(judge.found.size).toBe(0);
-  call('c');
-  expect(judge.found.get('overloaded')).toEqual(new Set(['c']));
+  call('e');
+  expect(judge.found.get('overloaded')).toEqual(new Set(['e']));
 });

@@ -97,12 +97,13 @@ export async function runChaos({ lifecycles, kills, direct, folder, progress }: 
       for (const instanceId of await rotation.missing()) judge.report('keyLost', { instanceId });
       const isQuiet = async () => (await guard.due()).length === 0 || setTimeout(1000, false);
       await eventually(isQuiet, QUIET_WITHIN_MS).catch(() => {});
-      for (const record of await guard.unfinished()) judge.report('stuck', record);
+      for (const record of await guard.records(({ work }) => work)) judge.report('stuck', record);
       await eventually(async () => (await guard.atPlaces()).length === 0, QUIET_WITHIN_MS).catch(() => {});
       for (const instanceId of await guard.atPlaces()) judge.report('stuck', { instanceId });
     }
-    judge.closeBooks();
-    return { killed, rotation, resumeMs, broker, peakOwnCalls: judge.peakOwnCalls, violations: judge.found };
+    judge.closeBooks(direct ? [] : await guard.records(({ standing }) => standing === 'leaked'));
+    const { peakOwnCalls, keptAsOlder, found: violations } = judge;
+    return { killed, rotation, resumeMs, broker, peakOwnCalls, keptAsOlder, violations };
   } finally {
     ended.abort();
     await guard.kill();
