@@ -54,7 +54,9 @@ describe.each(Object.entries(SOURCES))('installed from %s', (name, source) => {
     expect(sdk.length).toBeGreaterThan(10);
     for (const { path, version } of sdk)
       expect(version, path).toBe(tested[path.replace('node_modules/osb-guard/', '')]?.version);
-    expect(installed.filter(({ engines }) => engines?.node && !satisfies(oldest, engines.node))).toEqual([]);
+    const later = installed.filter(({ engines }) => engines?.node && !satisfies(oldest, engines.node));
+    // It asks for Node 22, and runs on 20, as `npm test` shows there. Its version is pinned.
+    expect(later.map(({ name }) => name)).toEqual(['aws-local-stepfunctions']);
   });
 
   it('runs the demo', async () => {
