@@ -3,7 +3,8 @@ import { afterAll, afterEach, beforeAll, describe, expect, it, onTestFinished, v
 import { listen, shutDown } from '../../local/loopback.ts';
 import { STACK, startAws, xml } from '../commands/support/aws.ts';
 import { runHere } from '../commands/support/in-process.ts';
-import { PATIENTLY, type Scene, setScene } from './support/lifecycles.ts';
+import { eventually } from '../harness/eventually.ts';
+import { type Scene, setScene } from './support/lifecycles.ts';
 import { emittedMetrics } from './support/metrics.ts';
 import { arn, secretArn } from './support/template.ts';
 
@@ -19,9 +20,9 @@ beforeAll(async () => {
   const { deployment, template } = scene;
   outputs = { ...template.outputs, OsbGuardBaseUrl: deployment.url };
   await deployment.functions.sweeper.invoke({ census: false });
-  await expect
-    .poll(() => emittedMetrics(deployment.functions.sweeper.lines), PATIENTLY)
-    .toContain('OsbGuard Sweeps Deployment=test');
+  await eventually(() =>
+    expect(emittedMetrics(deployment.functions.sweeper.lines)).toContain('OsbGuard Sweeps Deployment=test'),
+  );
 
   const behind = async (service, action, body, incoming) => {
     if (service === 'states') return deployment.backends.states(action, body, incoming);

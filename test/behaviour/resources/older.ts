@@ -172,7 +172,7 @@ describe.concurrent('a resource older than the guard', () => {
     await instance.import();
     const old = instance.newBinding();
     instance.broker.seed(old.id);
-    instance.broker.next('fetchBinding', { status: 404, text: 'no route' }).next('bind', ERROR);
+    instance.broker.always('fetchBinding', { status: 404, text: 'no route' }).next('bind', ERROR);
 
     await old.put(SYNC);
     await old.settlesAs('leaked');
