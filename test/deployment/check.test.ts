@@ -174,11 +174,11 @@ describe('check --stack', () => {
       'a sweeper that has stopped, and an address that was never confirmed',
       () => {
         const before = subscriptions;
-        [sweptAgoMs, subscriptions] = [3_600_000, ['PendingConfirmation']];
+        [sweptAgoMs, subscriptions] = [5_400_000, ['PendingConfirmation']];
         undo.push(() => ([sweptAgoMs, subscriptions] = [0, before]));
       },
       [
-        /sweeper: the last sweep finished 1h ago > .*schedule/,
+        /sweeper: the last sweep finished 1h \d+m ago > .*schedule/,
         /alarms: no subscription is confirmed > Follow the link/,
       ],
     ],
