@@ -1,8 +1,10 @@
 import type { ReadPlaces } from '../capacity/capacity-table.ts';
 import { follow, waitsWith } from '../capacity/holders.ts';
-import { afterAnswer, resourceOf } from '../capacity/leases.ts';
+import { afterAnswer, leaseOf, resourceOf } from '../capacity/leases.ts';
 import { hasRoom, offer, type Ticket } from '../capacity/queue.ts';
 import { type Context, governingPlan, type ResourceRecord, restartWaiter } from '../lifecycle/index.ts';
+import type { ResourceId } from '../osb/terms.ts';
+import type { Snapshot } from '../store/store.ts';
 import { reportError } from '../telemetry/report-error.ts';
 import { fieldsOf } from './log-fields.ts';
 import { brokerNamed, contextFor, type Services } from './services.ts';
@@ -15,17 +17,20 @@ const MAX_OFFER_ROUNDS = 20;
 
 /**
  * Hands a broker's free places to the waiters whose turn it is. Whoever frees a place calls this after that write, and
- * so does whoever writes a ticket, so one of the two always sees the other. `except` is the caller's own resource.
+ * so does whoever writes a ticket, so one of the two always sees the other. `except` is the caller's own resource, and
+ * `joined` one whose ticket the caller has just written.
  */
 export async function handOn(
   services: Services,
   broker: string,
-  { known, except }: { known?: ReadPlaces; except?: string } = {},
+  { known, except, joined = '' }: { known?: ReadPlaces; except?: string; joined?: string } = {},
 ): Promise<ReadPlaces> {
   const { capacity: table, store, clock } = services;
   const { capacity } = brokerNamed(services, broker);
   let read = known ?? (await table.places(broker));
-  for (let round = 0; round < MAX_OFFER_ROUNDS && hasRoom(read.places, capacity); round++) {
+  // A waiter that was restarted when its turn came joins again, and the last place may be reserved for it already.
+  const mayOffer = ({ places }: ReadPlaces): boolean => hasRoom(places, capacity) || !!leaseOf(places, joined);
+  for (let round = 0; round < MAX_OFFER_ROUNDS && mayOffer(read); round++) {
     const startedAt = clock.now();
     // A ticket stays until its call has ended, so each lease may stand for one more at the front.
     const front = (await table.front(broker, FRONT + read.places.leases.length)).filter(({ key }) => key !== except);
@@ -67,6 +72,15 @@ export function contextAt(services: Services, broker: string, record: ResourceRe
   return contextFor(services, brokerNamed(services, broker), record && governingPlan(record));
 }
 
+/** Gives a wait to a new execution, unless the record has changed since the read: then someone is at work on it. */
+export async function replaceWaiter(services: Services, resource: ResourceId, read: Snapshot): Promise<void> {
+  const restart = (current: ResourceRecord | undefined): ResourceRecord | undefined =>
+    current && current === read.record ? restartWaiter(current, services.clock.now()) : current;
+  const after = await updateRecord(services, resource, restart, read);
+  if (after && after.execution?.name !== read.record?.execution?.name)
+    services.telemetry.log('restart', fieldsOf(after));
+}
+
 /** If this fails, the offer lapses and is made again. */
 async function wake(services: Services, broker: string, ticket: Ticket): Promise<void> {
   const resource = resourceOf(broker, ticket);
@@ -79,11 +93,7 @@ async function wake(services: Services, broker: string, ticket: Ticket): Promise
       // Its work has ended or been taken over. It is woken last, so that it finds the place free and passes it on.
       await services.executions.wake(ticket.token);
     } else if (!(await services.executions.wake(ticket.token)) || record?.execution?.name !== ticket.execution) {
-      const restart = (current: ResourceRecord | undefined): ResourceRecord | undefined =>
-        current && current === record ? restartWaiter(current, services.clock.now()) : current;
-      const after = await updateRecord(services, resource, restart, read);
-      if (after && after.execution?.name !== record?.execution?.name)
-        services.telemetry.log('restart', fieldsOf(after));
+      await replaceWaiter(services, resource, read);
     }
   } catch (error) {
     reportError(services.telemetry, error, resource);

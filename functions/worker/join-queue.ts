@@ -24,6 +24,6 @@ export async function joinQueue(services: Services, run: Run, token: string): Pr
   // The sweeper looks at the queue only of a broker that has this item.
   const known = places.version > 0 ? places : await services.capacity.writePlaces(record.broker, places, places.places);
   const after = await new CurrentStep(services, read, record).apply(afterTicket);
-  await handOn(services, record.broker, { known });
+  await handOn(services, record.broker, { known, joined: ticket.key });
   return after;
 }

@@ -9,7 +9,7 @@ import { applyDeadlines } from './deadlines.ts';
 
 // Waiting for a place at the broker. It is no attempt, and it costs no `retryFor` while the broker answers.
 
-/** The looks at a long wait come further and further apart, so that a long queue costs each waiter little more. */
+/** A long wait falls due further and further apart, so that the sweeper seldom restarts one whose execution is lost. */
 const LOOK_AGAIN_FACTOR = 3;
 const PAUSED = { reason: 'NotApplied', detail: 'an operator has paused it' } as const;
 
