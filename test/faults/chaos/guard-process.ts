@@ -81,10 +81,14 @@ export class GuardProcess {
     return resources;
   }
 
+  places() {
+    return new CapacityTable(this.store.table, systemClock).places('demo');
+  }
+
   /** Whoever still has a place at the broker, or a ticket for one. */
   async atPlaces() {
     const table = new CapacityTable(this.store.table, systemClock);
-    const holders = [...(await table.places('demo')).places.leases];
+    const holders = [...(await this.places()).places.leases];
     for await (const ticket of table.tickets('demo')) holders.push(ticket);
     return holders.map(({ key }) => key);
   }
