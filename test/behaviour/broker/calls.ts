@@ -7,6 +7,7 @@ import {
   HALF_MADE,
   KINDS,
   MANUAL,
+  NEAR_DEADLINE_MS,
   OTHER_PLAN_ID,
   PLAN_ID,
   SERVICE_ID,
@@ -112,7 +113,7 @@ describe.concurrent('a call to the broker', () => {
     const subject = await newSubject('instance', { policy: { bridgeAsync: true } });
     await subject.create();
     const deprovision = subject.broker.gate('deprovision', ASYNC_ONLY);
-    subject.answerWithin(100);
+    subject.answerWithin(NEAR_DEADLINE_MS);
 
     expect((await subject.delete(SYNC)).status).toBe(504);
     deprovision.release();
