@@ -11,6 +11,8 @@ export default defineConfig({
     maxWorkers: 3,
     // Loading and warming up the guard anew for each file would take a fifth of the run.
     isolate: false,
+    // The simulator and the SDK make much short-lived garbage, which a larger young generation collects less often.
+    execArgv: ['--max-semi-space-size=64'],
     env: {
       AWS_EC2_METADATA_DISABLED: 'true',
       AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
