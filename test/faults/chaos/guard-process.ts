@@ -81,15 +81,18 @@ export class GuardProcess {
     return resources;
   }
 
+  get #capacity() {
+    return new CapacityTable(this.store.table, systemClock);
+  }
+
   places() {
-    return new CapacityTable(this.store.table, systemClock).places('demo');
+    return this.#capacity.places('demo');
   }
 
   /** Whoever still has a place at the broker, or a ticket for one. */
   async atPlaces() {
-    const table = new CapacityTable(this.store.table, systemClock);
     const holders = [...(await this.places()).places.leases];
-    for await (const ticket of table.tickets('demo')) holders.push(ticket);
+    for await (const ticket of this.#capacity.tickets('demo')) holders.push(ticket);
     return holders.map(({ key }) => key);
   }
 

@@ -21,6 +21,19 @@ async function stage(context: TestContext) {
   return { ...scene, gate, lost: (await recordOf('second')).execution.name };
 }
 
+/** Lets `first` end. Step Functions accepts the wake of `second`, whose execution never goes on. */
+async function freeThePlaceUnheard({ executions }, gate) {
+  const { wake } = executions;
+  await new Promise<void>((woken) => {
+    executions.wake = async () => {
+      woken();
+      return true;
+    };
+    gate.release();
+  });
+  executions.wake = wake;
+}
+
 describe.concurrent('the last free place', () => {
   it('is taken by the new execution of the waiter that it was reserved for, with no sweep', async (context) => {
     const { broker, gate, stateOf, recordOf, lost } = await stage(context);
@@ -34,15 +47,7 @@ describe.concurrent('the last free place', () => {
 
   it('does not stay with a waiter whose execution was lost after it was woken', async (context) => {
     const { services, broker, gate, stateOf, sweepAhead } = await stage(context);
-    const { wake } = services.executions;
-    await new Promise<void>((woken) => {
-      services.executions.wake = async () => {
-        woken();
-        return true;
-      };
-      gate.release();
-    });
-    services.executions.wake = wake;
+    await freeThePlaceUnheard(services, gate);
 
     await sweepAhead(0);
 
@@ -52,13 +57,7 @@ describe.concurrent('the last free place', () => {
 
   it('stays with a waiter whose execution still runs', async (context) => {
     const { services, gate, recordOf, sweepAhead, lost } = await stage(context);
-    await new Promise<void>((woken) => {
-      services.executions.wake = async () => {
-        woken();
-        return true;
-      };
-      gate.release();
-    });
+    await freeThePlaceUnheard(services, gate);
     services.executions.isRunning = async () => true;
 
     await sweepAhead(0);
