@@ -4,9 +4,19 @@ import type { Platform } from './config.ts';
 export interface PlatformFacts {
   /** Each create has an id that was never used before, so whatever the broker holds under it is that create's. */
   freshIds: boolean;
-  /** Whether it repeats a request that failed. The two in the middle: only one whose connection broke. */
-  triesAgain: 'yes' | 'afterReset' | 'onceAfterReset' | 'no' | 'unknown';
+  triesAgain: TriesAgain;
 }
+
+/** Whether it repeats a request that failed. */
+type TriesAgain =
+  | 'yes'
+  /** Yes, but after a 5xx or a polled `failed` it first deletes the id, even that of a database in use. */
+  | 'afterDeleting'
+  /** Only if its connection broke. */
+  | 'afterReset'
+  | 'onceAfterReset'
+  | 'no'
+  | 'unknown';
 
 /** What a request shows of who sent it. */
 export interface Marks {
@@ -19,13 +29,19 @@ export interface Marks {
 
 type Row = (kind: Platform['kind'], marks: Marks) => PlatformFacts | false;
 
+const SERVICE_CATALOG: Record<Marks['action'], TriesAgain> = {
+  provision: 'afterDeleting',
+  bind: 'afterReset',
+  other: 'yes',
+};
+
 /** The first row that fits counts. Service Manager passes on other platforms' requests, and so comes after them. */
 const DEFAULTS: Row[] = [
   (kind) => kind === 'korifi' && { freshIds: false, triesAgain: 'yes' },
   (kind, marks) =>
     (kind === 'service-catalog' || isFromKubernetes(marks)) && {
       freshIds: false,
-      triesAgain: marks.action === 'bind' ? 'afterReset' : 'yes',
+      triesAgain: SERVICE_CATALOG[marks.action],
     },
   // Cloud Controller's HTTP client takes any broken connection for a stale one.
   (_, { headers }) => !!headers['x-api-info-location'] && { freshIds: true, triesAgain: 'onceAfterReset' },
@@ -39,15 +55,26 @@ const DEFAULTS: Row[] = [
 export function factsOf(platform: Pick<Platform, 'kind' | 'freshIds' | 'triesAgain'>, marks: Marks): PlatformFacts {
   const { kind, freshIds, triesAgain } = platform;
   const row = DEFAULTS.map((fits) => fits(kind, marks)).find(Boolean) || { freshIds: false, triesAgain: 'unknown' };
+  const repeats = alwaysRepeats(row) ? row.triesAgain : 'yes';
   return {
     freshIds: freshIds ?? row.freshIds,
-    triesAgain: triesAgain === undefined ? row.triesAgain : triesAgain ? 'yes' : 'no',
+    triesAgain: triesAgain === undefined ? row.triesAgain : triesAgain ? repeats : 'no',
   };
 }
 
+/** Whether its platform makes the next attempt itself, whatever became of this one. */
+export function alwaysRepeats({ triesAgain }: PlatformFacts): boolean {
+  return triesAgain === 'yes' || triesAgain === 'afterDeleting';
+}
+
+/** Korifi and service-catalog. They poll for as long as it takes, and the guard makes them no promise of its own. */
+export function isController(facts: PlatformFacts): boolean {
+  return alwaysRepeats(facts) || facts.triesAgain === 'afterReset';
+}
+
 /** Whether the guard repeats a failed request in the place of its platform, which would give up. */
-export function givesUp({ triesAgain }: PlatformFacts): boolean {
-  return triesAgain !== 'yes' && triesAgain !== 'unknown';
+export function givesUp(facts: PlatformFacts): boolean {
+  return !alwaysRepeats(facts) && facts.triesAgain !== 'unknown';
 }
 
 /** A DELETE has no `context`, but the identity of its user begins with the platform's name. */

@@ -100,6 +100,11 @@ export class Play {
     await this.#ready('binding');
   }
 
+  async bindInVain() {
+    await this.cast.tenant.createBinding();
+    await this.#waitFor('the binding to fail', () => this.cast.tenant.shown('binding') === 'failed');
+  }
+
   unbind() {
     return this.#delete('binding');
   }

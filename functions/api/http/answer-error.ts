@@ -1,3 +1,4 @@
+import { alwaysRepeats } from '../../config/platform-facts.ts';
 import { failureStatus } from '../../lifecycle/index.ts';
 import { KeyMismatchError } from '../../store/key-checks.ts';
 import { reportError } from '../../telemetry/report-error.ts';
@@ -29,6 +30,6 @@ function unavailable(error: Error, c: AppContext): HttpError {
 function statusFor({ status, code }: HttpError, c: AppContext): number {
   const asked = status === 503 || code === BUSY ? askedBy(c) : undefined;
   if (!asked) return status;
-  if (code === BUSY) return asked.sender.triesAgain === 'yes' ? 429 : status;
+  if (code === BUSY) return alwaysRepeats(asked.sender) ? 429 : status;
   return failureStatus(undefined, asked, undefined, status);
 }

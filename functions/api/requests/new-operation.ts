@@ -1,4 +1,5 @@
 import { servesFetches } from '../../catalog/catalog.ts';
+import { isController } from '../../config/platform-facts.ts';
 import {
   isKnown,
   isReady,
@@ -70,9 +71,7 @@ export async function newOperation(
       planId: kind === 'update' ? (oldPlanId ?? planId) : planId,
       newPlanId: kind === 'update' ? planId : undefined,
       sender: { ...sender, mayAdopt: mayAdopt(records, callerOf(request)) },
-      // Korifi and service-catalog poll for as long as it takes.
-      maximumPollingMs:
-        sender.triesAgain === 'yes' || sender.triesAgain === 'afterReset' ? undefined : plan?.maximumPollingMs,
+      maximumPollingMs: isController(sender) ? undefined : plan?.maximumPollingMs,
     },
   };
 }

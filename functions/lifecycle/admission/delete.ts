@@ -1,3 +1,4 @@
+import { alwaysRepeats } from '../../config/platform-facts.ts';
 import { hasReached, hasSucceeded, isKnown, isOwedOutcome, leftoverOf, outcomeOf } from '../record/queries.ts';
 import { ownHistory } from './access.ts';
 import { type Admission, type AdmissionTable, deny, isWithinReplayWindow, type Situation } from './request.ts';
@@ -36,8 +37,7 @@ function beginOnceFailureIsHeard({ record, change }: Situation): Admission {
 function goneUnlessInDoubt(situation: Situation): Admission {
   const { record, change, context } = situation;
   // service-catalog now and then sends a DELETE twice in a row, and is stuck if the broker says 500 to the second.
-  const twice =
-    change.sender.triesAgain === 'yes' && isWithinReplayWindow(outcomeOf(record.operation)?.at ?? 0, context);
+  const twice = alwaysRepeats(change.sender) && isWithinReplayWindow(outcomeOf(record.operation)?.at ?? 0, context);
   const isCopy = hasSucceeded(record.operation) && (twice || context.now < (record.unheardUntil ?? 0));
   const mayBeThere = hasReached(record, 'inDoubt') || leftoverOf(record) !== undefined;
   const dealtWith = isCopy || record.warrant?.is === 'instanceDeleted' || record.work?.step.is === 'unbind';

@@ -1,4 +1,4 @@
-import { givesUp } from '../../config/platform-facts.ts';
+import { alwaysRepeats, givesUp } from '../../config/platform-facts.ts';
 import type { Operation } from '../record/operation.ts';
 import {
   acceptedForPlatformAt,
@@ -42,7 +42,7 @@ function shareOrConflict(situation: Situation): Admission {
   const { record, change, repeated } = situation;
   if (repeated) return { join: repeated };
   // Either a different PUT for a ready resource is on its way, or the user has edited one whose call may yet fail.
-  const edited = change.sender.triesAgain === 'yes' && running(record)?.acceptedAt === undefined;
+  const edited = alwaysRepeats(change.sender) && running(record)?.acceptedAt === undefined;
   return edited || (isReady(record) && isSameAsCreation(change)) ? deny('Busy') : conflict(situation);
 }
 

@@ -1,5 +1,5 @@
-import { givesUp } from '../../config/platform-facts.ts';
-import { failureStatus, mayPromise } from '../goals/stand-in.ts';
+import { givesUp, isController } from '../../config/platform-facts.ts';
+import { failureStatus, hidesJob, mayPromise } from '../goals/stand-in.ts';
 import { noteEndHeard, noteOutcomeTold, noteUse } from '../goals/unheard.ts';
 import { isWaitingToDelete } from '../protection/waits.ts';
 import type { Context } from '../record/context.ts';
@@ -42,7 +42,7 @@ function whileRunning(record: ResourceRecord, operation: RunningOperation, waite
   const answerBy = answerByOf(operation);
   const ownDeadline = waiter.since + waiter.answerWithinMs;
   const moved = moveDeadline(record, operation, waiter, now);
-  const takes202 = waiter.acceptsIncomplete && operation.pollable;
+  const takes202 = waiter.acceptsIncomplete && operation.pollable && !hidesJob(record, operation);
   const standsIn = takes202 && givesUp(operation.sender) && mayPromise(record, operation);
   const sharedDeadline = standsIn ? operation.startedAt + waiter.answerWithinMs : moved === record && answerBy;
   const until = Math.min(ownDeadline, sharedDeadline || ownDeadline);
@@ -77,7 +77,7 @@ function earns202(record: ResourceRecord, operation: RunningOperation, until: nu
 /** A platform that tries again shares a call in flight when it does. Any other is told of a timeout, and mitigates it. */
 function timeoutStatus(record: ResourceRecord, operation: Operation): number {
   // service-catalog unbinds after a 504, and it may be the guard that is slow, with an older binding's repeated PUT.
-  if (operation.sender.triesAgain === 'yes' || operation.sender.triesAgain === 'afterReset') return 429;
+  if (isController(operation.sender)) return 429;
   const cause = record.call || operation.acceptedAt ? ({ reason: 'TimedOut' } as const) : latestCause(operation);
   return failureStatus(record, operation, cause, 504) === 429 ? 429 : 504;
 }

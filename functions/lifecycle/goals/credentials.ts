@@ -1,4 +1,4 @@
-import { givesUp } from '../../config/platform-facts.ts';
+import { alwaysRepeats, givesUp } from '../../config/platform-facts.ts';
 import { causeOf, type Sealed } from '../record/cause.ts';
 import type { Context, FetchReading, Verdict } from '../record/context.ts';
 import { addCause, repeatStep, schedule } from '../record/edit.ts';
@@ -39,7 +39,7 @@ function mayRebind({ operation }: Binding, until: number, { now, policy }: Conte
   const { retrievable, sender } = operation;
   // A platform with fresh ids, such as Cloud Foundry, would never have sent the PUT again.
   if (!retrievable) return !sender.freshIds;
-  return sender.triesAgain === 'yes' && now >= until - policy.retryForMs / 2;
+  return alwaysRepeats(sender) && now >= until - policy.retryForMs / 2;
 }
 
 const KORIFI_STOPS_AT = [400, 409, 422];

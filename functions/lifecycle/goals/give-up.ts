@@ -1,3 +1,4 @@
+import { alwaysRepeats } from '../../config/platform-facts.ts';
 import type { Cause } from '../record/cause.ts';
 import type { Context } from '../record/context.ts';
 import { addCause } from '../record/edit.ts';
@@ -27,6 +28,6 @@ export function unlessGivenUp(found: ResourceRecord, context: Context): Resource
   const dueAt = Math.max(now, stepDueAt(record), heldBackUntil(record));
   if (!comesTooLate(record.operation, dueAt)) return found;
   // A platform that tries again has not run out of time: it is only answered.
-  const answered = record.operation.sender.triesAgain === 'yes' && record.operation.firstCause;
+  const answered = alwaysRepeats(record.operation.sender) && record.operation.firstCause;
   return fail(record, context, { reason: answered ? undefined : 'AnswerDeadline' });
 }

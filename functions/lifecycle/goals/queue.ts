@@ -1,3 +1,4 @@
+import { alwaysRepeats } from '../../config/platform-facts.ts';
 import { needOf } from '../places.ts';
 import type { Cause } from '../record/cause.ts';
 import type { Context } from '../record/context.ts';
@@ -40,7 +41,7 @@ export function waitForPlace(found: ResourceRecord, obstacle: Obstacle, context:
   if (out.work?.stepId !== found.work.stepId) return out;
   // A platform that tries again does its own waiting.
   const refused = isRunning(out) && addCause(out, waitsFor === 'resume' ? PAUSED : noPlaceUnder(waitsFor));
-  if (refused && comesTooLate(refused.operation, now) && refused.operation.sender.triesAgain === 'yes')
+  if (refused && comesTooLate(refused.operation, now) && alwaysRepeats(refused.operation.sender))
     return fail(refused, context);
 
   const newlyPaused = waitsFor === 'resume' && earlier?.waitsFor !== 'resume';

@@ -1,8 +1,8 @@
-import { givesUp, type PlatformFacts } from '../../config/platform-facts.ts';
+import { alwaysRepeats, givesUp, isController, type PlatformFacts } from '../../config/platform-facts.ts';
 import type { OperationKind } from '../../osb/terms.ts';
 import type { Cause } from '../record/cause.ts';
 import type { RunningOperation } from '../record/operation.ts';
-import { isReady } from '../record/queries.ts';
+import { isOwedOutcome, isReady } from '../record/queries.ts';
 import type { ResourceRecord } from '../record/record.ts';
 import { answerByOf, platformTimedOut } from '../record/timing.ts';
 import { isSeenExisting } from '../warrant.ts';
@@ -22,15 +22,20 @@ export function mustNotProvokeDelete(record: ResourceRecord | undefined, { kind,
 
 /** Whether the guard may say 202 although the broker has not, and so take on all further attempts. */
 export function mayPromise(record: ResourceRecord, asked: Asked): boolean {
-  const { triesAgain } = asked.sender;
   // After a 202, a 409 to service-catalog's repeat of an older binding's PUT would poll as `failed`, and it would unbind.
-  return triesAgain !== 'yes' && triesAgain !== 'afterReset' && !mustNotProvokeDelete(record, asked);
+  return !isController(asked.sender) && !mustNotProvokeDelete(record, asked);
+}
+
+/** Whether not even the broker's 202 is passed on. The job is then like a slow call, which the platform's repeats share. */
+export function hidesJob(record: ResourceRecord, operation: RunningOperation): boolean {
+  const deletesIfItFails = operation.sender.triesAgain === 'afterDeleting';
+  return deletesIfItFails && mustNotProvokeDelete(record, operation) && !isOwedOutcome(operation);
 }
 
 /** Whether an attempt at that time would be of no use: its platform has been answered by then, or makes it by itself. */
 export function comesTooLate(operation: RunningOperation, dueAt: number): boolean {
   if (answerByOf(operation) === undefined) return false;
-  return (operation.sender.triesAgain === 'yes' && !!operation.firstCause) || platformTimedOut(operation, dueAt);
+  return (alwaysRepeats(operation.sender) && !!operation.firstCause) || platformTimedOut(operation, dueAt);
 }
 
 /** The status of a request that did not succeed. `usual` is for a platform on which no status has a bad effect. */

@@ -1,7 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import {
   LONG_BACKOFF,
+  MANUAL,
   NO_FETCHES,
+  PAST_ANSWER_MS,
   PAST_DEADLINES_MS,
   type SceneOptions,
   statuses,
@@ -58,6 +60,47 @@ describe('the PUT of a database that is known to be ready', () => {
       await subject.settlesAs('ready');
       expect(await subject.put()).toMatchObject(LATER);
       expect([subject.calls('delete'), subject.copies]).toEqual([[], 1]);
+    });
+  });
+
+  describe('that the broker answers with 202', () => {
+    async function outlastsRequest(options: SceneOptions) {
+      const subject = await imported(options);
+      subject.broker.next('provision', MANUAL);
+      const pending = subject.put();
+      await subject.awaits('poll');
+      await subject.skip(PAST_ANSWER_MS);
+      return { subject, answer: await pending };
+    }
+
+    it.for<SceneOptions>([SERVICE_CATALOG, { platform: { kind: 'service-catalog', triesAgain: true } }])(
+      'gives service-catalog no job to poll, but 429 with its failure, and then another attempt: %j',
+      async (options) => {
+        const { subject, answer } = await outlastsRequest(options);
+        expect(answer).toMatchObject(LATER);
+        subject.broker.finish(subject.id, 'failed', EXISTS.body.description);
+        await subject.settlesAs('ready');
+
+        const description = expect.stringContaining(EXISTS.body.description);
+        expect([await subject.put(), subject.sent]).toMatchObject([{ ...LATER, json: { description } }, 'PUT']);
+        subject.broker.next('provision', { status: 200 });
+        expect([(await subject.put()).status, subject.sent]).toEqual([200, 'PUT PUT']);
+      },
+    );
+
+    it("gives service-catalog's repeat the job's success", async () => {
+      const { subject } = await outlastsRequest(SERVICE_CATALOG);
+      const repeat = subject.put();
+      subject.broker.finish(subject.id);
+
+      expect([(await repeat).status, subject.sent]).toEqual([200, 'PUT']);
+    });
+
+    it('gives Korifi the 202, since that deletes nothing by itself', async () => {
+      const subject = await imported({ platform: { kind: 'korifi' } });
+      subject.broker.next('provision', MANUAL);
+
+      expect((await subject.put()).status).toBe(202);
     });
   });
 

@@ -7,6 +7,15 @@ export const BINDINGS: Scenario[] = [
   { name: 'bind: takes 55 s', script: meets('bind', takes(55)) },
   // The controller alone times out and unbinds. After the guard's 429 the binding stays, and is listed after `retryFor`.
   { name: 'bind: takes 70 s', config: SHORT_RETRIES, direct: ['unmet'], script: meets('bind', takes(70)) },
+  {
+    name: 'bind: takes 70 s, and the user deletes the failed binding',
+    async script(play) {
+      await play.provision();
+      play.relay.next('bind', takes(70));
+      await play.bindInVain();
+      await play.unbind();
+    },
+  },
   { name: 'bind: 429', direct: ['unmet'], script: meets('bind', BUSY) },
   { name: 'bind: half made, and 500', direct: ['unmet'], script: meets('bind', applied(OWN_ERROR)) },
   {

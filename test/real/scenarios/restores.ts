@@ -4,6 +4,7 @@ import type { Play } from '../play.ts';
 import type { Scenario } from '../scenario.ts';
 import {
   BUSY,
+  FAILING_JOB,
   OBSERVING,
   OWN_ERROR,
   PAST_REPLAY_SECONDS,
@@ -47,6 +48,21 @@ export function hopeless(script: Scenario['script']): Scenario['script'] {
 }
 
 const older = (play: Play) => play.older();
+
+/** The broker answers the first repeated PUT with a job, which leaves the database as it is. */
+function restoreByJob(seconds: number, end: object): Scenario['script'] {
+  return restore(
+    async (play) => {
+      await adoptAndLose(play);
+      const endsAt = Date.now() + seconds * 1000;
+      play.relay.always('pollInstance', () => ({
+        status: 200,
+        body: Date.now() < endsAt ? { state: 'in progress' } : end,
+      }));
+    },
+    { status: 202, body: { operation: 'job' } },
+  );
+}
 
 const lostByBroker = restore(async (play) => {
   await provisionAndLose(play);
@@ -95,6 +111,14 @@ export const RESTORES: Scenario[] = [
     script: hopeless(restore(adoptAndLose, BUSY)),
   },
   { name: 'restore adopted: 503', ...WAY_IN, direct: ['lost'], script: restore(adoptAndLose, UNAVAILABLE) },
+  { name: 'restore adopted: its job fails', ...WAY_IN, direct: ['lost'], script: restoreByJob(2, FAILING_JOB) },
+  {
+    name: 'restore adopted: its job fails after 70 s',
+    ...WAY_IN,
+    direct: ['lost'],
+    script: restoreByJob(70, FAILING_JOB),
+  },
+  { name: 'restore adopted: its job takes 70 s', ...WAY_IN, script: restoreByJob(70, { state: 'succeeded' }) },
   { name: 'restore adopted: reset', ...WAY_IN, script: restore(adoptAndLose, RESET) },
   {
     name: 'restore adopted: an outage beyond retryFor',

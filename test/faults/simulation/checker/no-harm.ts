@@ -50,8 +50,9 @@ function wasProvoked(checker: Checker, { mitigates: create }: Request, thing: Th
         method === 'PUT' && (request === origin || sentAt >= create.startedAt || request?.tag === create.tag),
     );
   const known = before.known || checker.wasShown(thing.key, create);
-  // What the guard knows to exist gets no 5xx, whatever the broker says. A job of the broker's is the broker's to report.
-  const failed = (call: Call): boolean => call.job !== undefined || (!known && hasFailed(call));
+  // What the guard knows to exist gets no 5xx, whatever the broker says. It gets a job's failure only while observed.
+  const failed = (call: Call): boolean =>
+    known ? call.job !== undefined && !!call.request?.relayed : call.job !== undefined || hasFailed(call);
   return !(puts.some(failed) && checker.excuse('mitigatedAsWithNoGuard'));
 }
 
