@@ -58,5 +58,5 @@ export const EFFECTS: Record<ResourceAction, Effect> = {
 const CANCELS = 'Fails its delete, unsent, and protects it.';
 
 function deletesLeftover({ warrant }: ResourceRecord): string {
-  return `Deletes it at the broker.${warrant ? '' : ' It may be older than the guard, so make sure that nobody uses it.'}`;
+  return `Deletes it at the broker.${warrant ? '' : ' It may be in use or older than the guard, so make sure that nobody uses it.'}`;
 }

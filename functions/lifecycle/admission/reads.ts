@@ -1,5 +1,5 @@
 import { mustNotProvokeDelete } from '../goals/stand-in.ts';
-import { noteOutcomeTold, noteUse } from '../goals/unheard.ts';
+import { noteEndHeard, noteOutcomeTold, noteUse } from '../goals/unheard.ts';
 import { whoseTurn } from '../observe/turn.ts';
 import type { Sealed } from '../record/cause.ts';
 import type { Context, Records } from '../record/context.ts';
@@ -47,7 +47,8 @@ export function admitPoll(
   // Even a platform that may not touch an unknown id may learn what became of its own request for it.
   if (refusal && !(refusal === 'NotAdopter' && found?.operation)) return { is: 'refusal', refusal };
   const operation = found && polledOperation(found, operationId, context);
-  const record = found && noteUse(found, context);
+  // The poll of a mitigating DELETE is no use of a create that succeeded too late.
+  const record = found && (operation?.kind === 'delete' ? noteEndHeard(found) : noteUse(found, context));
   if (record && operation && operation.is !== 'relayed' && operation.told.is !== 'relayed') {
     if (wouldProvokeDelete(record, operation))
       return { is: 'job', brokerOperation: record.job?.brokerOperation, record };

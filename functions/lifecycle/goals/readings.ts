@@ -1,8 +1,9 @@
 import type { PollKind } from '../../osb/reading.ts';
+import { WORKER_LOST } from '../record/cause.ts';
 import type { Context, FetchReading, PollReading } from '../record/context.ts';
 import { addEvent } from '../record/edit.ts';
-import { isOperating, isReady, wasCleanedUp } from '../record/queries.ts';
-import type { ResourceRecord } from '../record/record.ts';
+import { isOperating, isReady, latestCause, wasCleanedUp } from '../record/queries.ts';
+import type { Operating, ResourceRecord } from '../record/record.ts';
 import { stepAhead } from '../record/work.ts';
 import { afterAccepted, isSeenExisting } from '../warrant.ts';
 import { succeed } from './create.ts';
@@ -11,6 +12,7 @@ import { applyDeadlines } from './deadlines.ts';
 import { unlessGivenUp } from './give-up.ts';
 import { readCreateCheck } from './gone.ts';
 import { readPollResult, startPolling } from './polling.ts';
+import { backOff } from './sending.ts';
 import { deleteRulesFor, isCalling, rulesFor } from './tables.ts';
 
 // The steps that only ask the broker something. Each takes what the broker answered to the table of the record's goal.
@@ -75,5 +77,13 @@ export function afterAsk(record: ResourceRecord, { poll, fetch }: Inquiry, conte
   }
   const nothingRuns = poll !== undefined && poll.kind !== 'unclear';
   const asked = nothingRuns ? { ...record, job: undefined } : record;
+  const showsNothing = fetch?.kind === 'absent' && poll?.kind !== 'unclear';
+  if (showsNothing && isOperating(asked, 'create') && wouldFailByGuardsFault(asked, context))
+    return unlessGivenUp(backOff(asked, {}, context), context);
   return unlessGivenUp(rulesFor(asked).verdicts.inDoubt(asked, { kind: 'inDoubt' }, context), context);
+}
+
+/** The worker died, perhaps before it had sent anything, and with no warrant there is no clean-up to lead to a retry. */
+function wouldFailByGuardsFault({ warrant, operation }: Operating<'create'>, { policy }: Context): boolean {
+  return !warrant && policy.onDoubt === 'clean-and-retry' && latestCause(operation)?.detail === WORKER_LOST;
 }

@@ -13,7 +13,8 @@ export function operationOf(stored: StoredOperation, binding: boolean): Operatio
     ...{ id, kind, startedAt, userId, userName, requestIdentity, fingerprint, acceptsIncomplete, pollable },
     ...{ serviceId, planId, newPlanId, attempts, reply, description, extra, firstCause, lastCause },
     deprovisionId: stored.parentId,
-    acceptedAt: stored.acceptedAt ?? (accepted ? startedAt : undefined),
+    // Format 1 dropped this as an operation ended. It must not be earlier than the job that the operation followed.
+    acceptedAt: stored.acceptedAt ?? (accepted ? (outcome?.at ?? startedAt) : undefined),
     sender: senderOf(stored, binding),
     told: toldOf(stored),
   };

@@ -16,6 +16,7 @@ import {
   statuses,
   useSubjects,
 } from '../../harness/index.ts';
+import { alterRecord } from '../../harness/records.ts';
 import { setMode } from '../observe/scenes.ts';
 import {
   EXISTS,
@@ -150,6 +151,22 @@ describe.concurrent('nothing healthy is deleted', () => {
     expect(await finalOf(subject)).toEqual(['PUT', 1, 'leaked']);
   });
 
+  it('when the worker is lost and a fetch shows nothing, so that such a create is sent again', async () => {
+    const subject = await newSubject('instance', { policy: { callTimeout: '1m' } });
+    const gate = subject.broker.gate('provision', { status: 503 });
+    const put = subject.put({ body: { parameters: { existing_database: 'orders' } } });
+    await gate.reached;
+    await elapse(subject, 2 * MINUTE_MS);
+    const { state } = await endOf(subject, put);
+    gate.release();
+
+    expect([state, await finalOf(subject), await reviewed(subject)]).toEqual([
+      'succeeded',
+      ['PUT PUT', 1, 'ready'],
+      'mayBeTwo',
+    ]);
+  });
+
   it.for([409, 429])("when service-catalog's repeat of an asynchronous bind is reset, and gets %i", async (status) => {
     const binding = await older('binding', { platform: { kind: 'service-catalog' } });
     binding.broker.next('bind', { drop: true }, { drop: true }, { status });
@@ -158,10 +175,10 @@ describe.concurrent('nothing healthy is deleted', () => {
     expect([(await binding.put()).status, binding.sent]).toEqual([status, 'PUT PUT PUT']);
   });
 
-  it.for(['an operator abandons it', 'its polls get 404 for longer than retryFor'])(
-    "when the broker says 202 to service-catalog's repeat of a PUT, and %s",
+  it.for(['an operator abandons it', 'its polls get 404 for longer than retryFor', 'format 1 has stored that end'])(
+    "when the broker's 202 to the repeat of a PUT has been passed on, and %s",
     async (trouble) => {
-      const subject = await newSubject('instance', { platform: { kind: 'service-catalog' } });
+      const subject = await newSubject('instance', { marks: {} });
       await subject.import();
       subject.broker.next('provision', { status: 202, body: { operation: 'job-7' } });
       subject.broker.always('pollInstance', { status: 404, body: { description: 'no such job' } });
@@ -170,8 +187,16 @@ describe.concurrent('nothing healthy is deleted', () => {
       await (trouble.includes('abandons') ? subject.operate(abandon) : elapse(subject, 9.9 * MINUTE_MS));
       await elapse(subject, MINUTE_MS);
       await subject.settlesAs('ready');
+      if (trouble.startsWith('format 1')) {
+        const { operation, job } = await subject.record();
+        const { acceptedAt, is, sender, ...stored } = operation;
+        await alterRecord(subject.scene.guard.services, subject.resource, {
+          ...{ format: 1, standing: 'ready', adopted: true, status: undefined, origin: undefined, job: undefined },
+          ...{ unfinished: job, operation: stored },
+        });
+      }
 
-      // It would go on polling after a 404, and delete the instance after a `failed`.
+      // service-catalog would go on polling after a 404, and delete the instance after a `failed`.
       expect((await subject.poll(answer)).json.state).toBe('in progress');
       subject.broker.heal().next('pollInstance', polls('succeeded'));
       expect((await subject.poll(answer)).json.state).toBe('succeeded');

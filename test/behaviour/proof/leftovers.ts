@@ -14,6 +14,7 @@ import {
   HALF_MADE,
   itemWith,
   KINDS,
+  MANUAL,
   parked,
   REFUSES,
   runOut,
@@ -195,6 +196,17 @@ describe.concurrent('nothing is gone by assumption', () => {
       expect([subject.copies, await reviewed(subject)]).toEqual(end);
     },
   );
+
+  it("a create that succeeded too late is up for review after its platform has polled its DELETE's failure", async () => {
+    const subject = await madeTooLate(() => newSubject('instance', { platform: REUSES_IDS }));
+    subject.broker.next('deprovision', MANUAL);
+    const answer = await subject.delete();
+    subject.broker.finish(subject.id, 'failed');
+    expect((await endOf(subject, answer)).state).toBe('failed');
+    await elapse(subject, 11 * MINUTE_MS);
+
+    expect([subject.copies, await reviewed(subject)]).toEqual([1, 'createUnheard']);
+  });
 
   it('an observed create that succeeds while its DELETE is on the way, and finds nothing, is up for review', async () => {
     const subject = await newSubject('instance', { broker: { mode: 'observe' } });
