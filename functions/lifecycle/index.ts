@@ -29,7 +29,7 @@ export {
 
 // 2. A platform's PUT, PATCH or DELETE is admitted, begins or joins an operation, and waits for its answer.
 //    The tables are in admission/put.ts, patch.ts and delete.ts.
-export { type Change, isSameAsCreation, type Likeness } from './admission/request.ts';
+export { type Admission, type Change, isSameAsCreation, type Likeness } from './admission/request.ts';
 export { type Caller, denyAccess, mayAdopt } from './admission/access.ts';
 export { admit } from './admission/admit.ts';
 export type { NewOperation } from './admission/opening.ts';
@@ -42,7 +42,7 @@ export { type Answer, type Refusal, refuse } from './admission/answer.ts';
 // 3. A platform polls or fetches. That shows that it knows of the resource, and may show an id to be older.
 export { admitPoll, afterFetchDenied, afterFetched, denyFetch } from './admission/reads.ts';
 export { denyRelay } from './admission/relayed.ts';
-export { noteUse } from './goals/unheard.ts';
+export { noteUse, noteWanted } from './goals/unheard.ts';
 export { adoptInstance, afterShown, type Shown } from './admission/shown.ts';
 
 // 4. The worker takes one step toward a goal. The tables are in goals/create.ts, update.ts, delete.ts and clean-up.ts.

@@ -6,6 +6,7 @@ import {
   denyFetch,
   isOwedCredentials,
   isReady,
+  noteUse,
   type Refusal,
   type ResourceRecord,
   whoseTurn,
@@ -26,13 +27,18 @@ import { storedReply } from './stored-reply.ts';
 
 export type Fetched = { refusal: Refusal } | { body: JsonObject } | { reply: Reply };
 
-export async function fetchResource(services: Services, request: ResourceRequest): Promise<Fetched> {
+/** `note` says what the request shows of its platform: less, if the fetch only checks a repeated PUT. */
+export async function fetchResource(
+  services: Services,
+  request: ResourceRequest,
+  note: typeof noteUse = noteUse,
+): Promise<Fetched> {
   const read = await services.store.read(request.resource);
   const context = contextFor(services, request.broker, read.record?.planId);
   if (whoseTurn(read, { action: 'fetch' }, context) === 'observe') return { refusal: 'Observed' };
   const caller = callerOf(request);
-  if (!denyAccess(read, caller, false) && (await noteUseOf(services, read.record)))
-    return fetchResource(services, request);
+  if (!denyAccess(read, caller, false) && (await noteUseOf(services, read.record, note)))
+    return fetchResource(services, request, note);
   const refusal = denyFetch(read, caller);
   if (refusal) return { refusal };
 

@@ -1,4 +1,5 @@
 import {
+  type Admission,
   type Answer,
   admit,
   beginUnlessRefused,
@@ -6,6 +7,8 @@ import {
   denyAccess,
   isRefusalOfProtected,
   isSameAsCreation,
+  noteUse,
+  noteWanted,
   refuse,
 } from '../../lifecycle/index.ts';
 import { contextFor, type Services } from '../../shared/services.ts';
@@ -35,7 +38,7 @@ export async function submit(services: Services, request: ChangeRequest, recheck
   );
   if (result === 'recheck') {
     // What the fetch shows goes into the record, from which the request is then answered or begun.
-    await fetchResource(services, request);
+    await fetchResource(services, request, noteWanted);
     return submit(services, request, true);
   }
   if ('answer' in result) return { answer: result.answer, absorbed: isFromRecord(result.answer) };
@@ -55,9 +58,9 @@ async function decide(
   const compared = await toChange(services, request, read);
   const change: Change =
     rechecked && compared.toCreation === 'same' ? { ...compared, toCreation: 'rechecked' } : compared;
-  if (await noteWhatItUses(services, read, change)) return 'readAgain';
-
   const admission = admit(read, change, contextFor(services, broker, read.record?.planId ?? request.planId));
+  if (await noteWhatItUses(services, read, change, admission)) return 'readAgain';
+
   if (admission === 'recheck') return { result: admission };
   if (admission !== 'begin')
     return { result: 'answer' in admission ? admission : { operationId: admission.join.id, first: false } };
@@ -76,9 +79,16 @@ function isFromRecord(answer: Answer): boolean {
 }
 
 /** Gives whether it changed a record, in which case the request starts over. */
-async function noteWhatItUses(services: Services, read: Snapshot, change: Change): Promise<boolean> {
+async function noteWhatItUses(
+  services: Services,
+  read: Snapshot,
+  change: Change,
+  admission: Admission,
+): Promise<boolean> {
   if (change.kind === 'delete' || denyAccess(read, change, false)) return false;
   // A different PUT is no claim: its platform believes that the first one failed.
   const usesOwn = change.kind === 'update' || isSameAsCreation(change);
-  return (await noteUseOf(services, read.instance)) || (usesOwn && noteUseOf(services, read.record));
+  const succeeds = typeof admission === 'object' && 'answer' in admission && admission.answer.kind === 'success';
+  const note = change.kind === 'update' || succeeds ? noteUse : noteWanted;
+  return (await noteUseOf(services, read.instance)) || (usesOwn && noteUseOf(services, read.record, note));
 }

@@ -44,6 +44,5 @@ export function admit(records: Records, change: Change, context: Context): Admis
 function hasYetToHear(operation: Operation, { sender }: Change, { now, policy }: Context): boolean {
   if (operation.is !== 'ended' || operation.told.is !== 'timeout' || givesUp(sender)) return false;
   const { status, at } = operation.outcome;
-  const brokerAnswered = status !== 429 || operation.acceptedAt !== undefined;
-  return brokerAnswered && now < at + policy.retryForMs && !(operation.kind === 'create' && hasSucceeded(operation));
+  return status !== 429 && now < at + policy.retryForMs && !(operation.kind === 'create' && hasSucceeded(operation));
 }

@@ -1,4 +1,4 @@
-import { mustNotProvokeDelete } from '../goals/stand-in.ts';
+import { hidesJob, mustNotProvokeDelete } from '../goals/stand-in.ts';
 import type { Cause, Sealed } from '../record/cause.ts';
 import type { EndedOperation } from '../record/operation.ts';
 import { acceptedForPlatformAt } from '../record/queries.ts';
@@ -41,7 +41,8 @@ export function refuse(refusal: Refusal): Answer {
 export function answerFailure(record: ResourceRecord, operation: EndedOperation, acceptsIncomplete: boolean): Answer {
   const { outcome, id, reply } = operation;
   // The resource may have been imported since the operation failed.
-  if (outcome.state === 'failed' && mustNotProvokeDelete(record, operation) && operation.acceptedAt === undefined)
+  const noJobToPoll = operation.acceptedAt === undefined || hidesJob(record, operation);
+  if (outcome.state === 'failed' && mustNotProvokeDelete(record, operation) && noJobToPoll)
     return { kind: 'failure', status: 429, operation };
   if (acceptsIncomplete && acceptedForPlatformAt(operation) !== undefined)
     return { kind: 'accepted', operationId: id, reply };

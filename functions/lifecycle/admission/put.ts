@@ -1,4 +1,5 @@
 import { alwaysRepeats, givesUp } from '../../config/platform-facts.ts';
+import { hidesJob } from '../goals/stand-in.ts';
 import type { Operation } from '../record/operation.ts';
 import {
   acceptedForPlatformAt,
@@ -101,9 +102,12 @@ function repeatFailure(
 ): Admission | undefined {
   // What was only relayed has the broker's own status, such as the 200 of the poll that said `failed`.
   if (create?.is !== 'ended' || hasSucceeded(create) || create.told.is === 'relayed') return undefined;
-  const polls = change.acceptsIncomplete && acceptedForPlatformAt(create) !== undefined;
+  const was202 = acceptedForPlatformAt(create) !== undefined;
+  const polls = change.acceptsIncomplete && was202;
+  // With no guard a failed job is final. service-catalog repeats after the 429 for one, and would start job after job.
+  const jobStands = hidesJob(record, change) ? !was202 : polls;
   const stands = givesUp(change.sender)
     ? polls || inTheWay || isWithinReplayWindow(create.outcome.at, context)
-    : polls && create.acceptedAt !== undefined;
+    : jobStands && create.acceptedAt !== undefined;
   return stands ? { answer: answerFailure(record, create, change.acceptsIncomplete) } : undefined;
 }

@@ -61,8 +61,8 @@ export function succeed(record: Creating, status: number, reply: Sealed | undefi
   const { now, policy } = context;
   const { operation } = record;
   const ended = withOperation(endOperation(record, { state: 'succeeded', status }, now), { reply: undefined });
-  const late = !isReady(record) && platformTimedOut(operation, now);
-  const unclaimed = late && record.warrant !== undefined;
+  const late = platformTimedOut(operation, now);
+  const unclaimed = late && !isReady(record) && record.warrant !== undefined;
   const taken = isSeenExisting(record) ? adopt(ended) : afterAgreement(ended);
   const ready: ResourceRecord = {
     ...(unclaimed ? taken : withoutWarrant(taken)),

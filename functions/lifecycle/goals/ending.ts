@@ -2,7 +2,16 @@ import type { Cause, Reason } from '../record/cause.ts';
 import type { Context } from '../record/context.ts';
 import { addCause, addEvent } from '../record/edit.ts';
 import type { EndedOperation, Ending, Failure } from '../record/operation.ts';
-import { deleteFailed, hasReached, hasSucceeded, isOwedOutcome, latestCause, olderJobOf } from '../record/queries.ts';
+import {
+  deleteFailed,
+  hasReached,
+  hasSucceeded,
+  isOwedOutcome,
+  isReady,
+  latestCause,
+  olderJobOf,
+  outcomeOf,
+} from '../record/queries.ts';
 import type { Leftover, ResourceRecord, Running, Status } from '../record/record.ts';
 import { withReview } from '../record/review.ts';
 import { stepDueAt } from '../record/timing.ts';
@@ -30,11 +39,15 @@ export function endWithFailure(record: Running, failure: Failure, now: number): 
   return { ...ended, status: { is: 'failed', leftover: status.leftover ?? cleaned } };
 }
 
-/** After a 202 the platform has `retryFor` to poll the end. If it doesn't, two ends matter enough to come up for review. */
+/** The platform has `retryFor` to come back for the end. If it doesn't, some ends matter enough to come up for review. */
 export function noteUnheard(ended: ResourceRecord, { now, policy }: Context): ResourceRecord {
   const { operation } = ended;
-  if (!operation || !isOwedOutcome(operation)) return ended;
   const at = now + policy.retryForMs;
+  if (!operation || !isOwedOutcome(operation)) {
+    // service-catalog sends no DELETE after a 429, so a user who gives up on a restored object leaves its instance behind.
+    const putFailed = operation?.kind === 'create' && outcomeOf(operation)?.state === 'failed';
+    return putFailed && isReady(ended) ? withReview(ended, 'createUnheard', at) : ended;
+  }
   const record = { ...ended, unheardUntil: at };
   if (deleteFailed(record)) return withReview(record, 'deleteUnheard', at);
   return operation.kind === 'create' && hasSucceeded(operation) ? withReview(record, 'createUnheard', at) : record;

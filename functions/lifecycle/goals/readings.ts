@@ -77,7 +77,7 @@ export function afterAsk(record: ResourceRecord, { poll, fetch }: Inquiry, conte
   }
   const nothingRuns = poll !== undefined && poll.kind !== 'unclear';
   const asked = nothingRuns ? { ...record, job: undefined } : record;
-  const showsNothing = fetch?.kind === 'absent' && poll?.kind !== 'unclear';
+  const showsNothing = fetch?.kind === 'absent' && poll?.kind !== 'unclear' && poll?.kind !== 'succeeded';
   if (showsNothing && isOperating(asked, 'create') && wouldFailByGuardsFault(asked, context))
     return unlessGivenUp(backOff(asked, {}, context), context);
   return unlessGivenUp(rulesFor(asked).verdicts.inDoubt(asked, { kind: 'inDoubt' }, context), context);

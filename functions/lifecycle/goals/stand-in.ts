@@ -2,7 +2,7 @@ import { alwaysRepeats, givesUp, isController, type PlatformFacts } from '../../
 import type { OperationKind } from '../../osb/terms.ts';
 import type { Cause } from '../record/cause.ts';
 import type { RunningOperation } from '../record/operation.ts';
-import { isOwedOutcome, isReady } from '../record/queries.ts';
+import { isReady } from '../record/queries.ts';
 import type { ResourceRecord } from '../record/record.ts';
 import { answerByOf, platformTimedOut } from '../record/timing.ts';
 import { isSeenExisting } from '../warrant.ts';
@@ -27,9 +27,8 @@ export function mayPromise(record: ResourceRecord, asked: Asked): boolean {
 }
 
 /** Whether not even the broker's 202 is passed on. The job is then like a slow call, which the platform's repeats share. */
-export function hidesJob(record: ResourceRecord, operation: RunningOperation): boolean {
-  const deletesIfItFails = operation.sender.triesAgain === 'afterDeleting';
-  return deletesIfItFails && mustNotProvokeDelete(record, operation) && !isOwedOutcome(operation);
+export function hidesJob(record: ResourceRecord, asked: Asked): boolean {
+  return asked.sender.triesAgain === 'afterDeleting' && mustNotProvokeDelete(record, asked);
 }
 
 /** Whether an attempt at that time would be of no use: its platform has been answered by then, or makes it by itself. */

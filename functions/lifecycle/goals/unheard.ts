@@ -11,7 +11,12 @@ import { followUp } from './follow-up.ts';
 
 /** The owner has polled or used the resource, so it knows that the resource is there. Gives the same record if it knew. */
 export function noteUse(found: ResourceRecord, context: Context): ResourceRecord {
-  const record = noteEndHeard(withoutReview(found, 'createUnheard'));
+  return noteWanted(withoutReview(found, 'createUnheard'), context);
+}
+
+/** The owner has repeated its PUT. It knows that the resource is there only once that is answered with a success. */
+export function noteWanted(found: ResourceRecord, context: Context): ResourceRecord {
+  const record = noteEndHeard(found);
   if (!isUnclaimed(record)) return record;
   const ready: ResourceRecord = { ...withoutWarrant(record), status: { is: 'ready' } };
   const claimed = addEvent(ready, { event: 'claimed' }, context.now);

@@ -52,7 +52,7 @@ export function afterRelay(
   const opened = marked && found ? found : beforeRelay({ ...records, record: found }, relayed, context);
   const open = marked ?? relayed.operation;
   const doubted = afterSilence ? weighCreate(opened, open, { kind: 'silent' }, now) : opened;
-  const weighed = kind === 'create' ? weighCreate(doubted, open, verdict, now) : opened;
+  const weighed = kind === 'create' ? weighCreate(doubted, { ...open, operation }, verdict, now) : opened;
   const record =
     afterSilence || verdict.kind === 'silent' ? { ...weighed, settlesAt: now + policy.settleForMs } : weighed;
   if (verdict.kind === 'accepted') return settleRelayed(accepted(record, open, operation, context), context);
@@ -87,12 +87,15 @@ export function afterRelayedPoll(
   return settleRelayed(replaceOperation(record, job, { ...job, overdueAt: now + policy.retryForMs }), context);
 }
 
-/** Korifi repeats its PUT before each poll, which makes no second resource while the job of the first is running. */
+/** Korifi repeats its PUT before each poll. That makes no second resource, unless the answer is a 201 or another job. */
 function weighCreate(record: ResourceRecord, open: RelayedOperation, verdict: Verdict, now: number): ResourceRecord {
-  const hasJob = relayedOf(record).some(
-    ({ kind, id, acceptedAt }) => kind === 'create' && id !== open.id && acceptedAt,
-  );
-  return noteResource(record, verdict, { again: mayBeThere(record) && !hasJob, now });
+  const isEarlierJob = ({ kind, id, acceptedAt, operation }: RelayedOperation): boolean =>
+    kind === 'create' &&
+    id !== open.id &&
+    !!acceptedAt &&
+    (verdict.kind !== 'accepted' || operation === open.operation);
+  const sharesJob = verdict.status !== 201 && relayedOf(record).some(isEarlierJob);
+  return noteResource(record, verdict, { again: mayBeThere(record) && !sharesJob, now });
 }
 
 function accepted(

@@ -56,10 +56,12 @@ function deleted(found: ResourceRecord, { operation }: End, { now, policy }: Con
       : found;
   // A broker may not find what it is still making.
   const record = withoutJobs(found, ({ kind }) => kind !== 'create' || outcome.status !== 410);
-  const mayLand = ({ kind, firstCause }: Operation, endedAt: number): boolean =>
-    kind === 'create' &&
-    (firstCause?.reason === 'Silent' || firstCause?.reason === 'TimedOut') &&
-    startedAt < endedAt + policy.settleForMs;
+  // A create that failed beside this DELETE may have come after it, and a silent one may land for `settleFor` more.
+  const mayLand = ({ kind, firstCause }: Operation, endedAt: number): boolean => {
+    const { reason = 'NotApplied' } = firstCause ?? {};
+    if (kind !== 'create' || reason === 'NotApplied' || reason === 'Rejected') return false;
+    return startedAt < endedAt + (reason === 'Silent' || reason === 'TimedOut' ? policy.settleForMs : 0);
+  };
   if (operationsOf(record).some((each) => mayLand(each, outcomeOf(each)?.at ?? now)))
     return { ...record, status: { is: 'deleted', leftover: { is: 'possible' } } };
   const gone: ResourceRecord = { ...afterAgreement(afterDeleted(record)), status: { is: 'deleted' }, job: undefined };

@@ -85,7 +85,7 @@ function describeCleanUp(record: ResourceRecord): string {
 
 const REVIEWS: Record<Review['reason'], string> = {
   observed: 'A request that was only observed failed or was not seen to end, so broker and platform may disagree.',
-  createUnheard: 'Its create succeeded, and its platform has neither polled that nor used it.',
+  createUnheard: 'It is ready, and its platform has neither heard that nor used it.',
   deleteUnheard: 'Its delete failed, and its platform has not polled that.',
   orphan: 'It is ready, and its platform no longer lists it.',
   mayBeTwo: 'Its create was sent again with no clean-up in between, so the broker may hold two.',

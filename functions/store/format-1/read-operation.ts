@@ -25,7 +25,7 @@ export function operationOf(stored: StoredOperation, binding: boolean): Operatio
 
 /** The guard stood in for every platform, so it finishes what it began for one of no known kind. */
 function senderOf({ platformKind, kind, onlyOwn }: StoredOperation, binding: boolean): Sender {
-  const action = kind === 'create' && binding ? 'bind' : 'other';
+  const action = kind !== 'create' ? 'other' : binding ? 'bind' : 'provision';
   const { triesAgain } = factsOf({ kind: platformKind }, { headers: {}, action });
   return { freshIds: false, triesAgain: triesAgain === 'unknown' ? 'no' : triesAgain, mayAdopt: !onlyOwn };
 }

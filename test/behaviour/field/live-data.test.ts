@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import {
+  DIFFERENT,
   LONG_BACKOFF,
   MANUAL,
   NO_FETCHES,
@@ -9,6 +10,7 @@ import {
   statuses,
   useSubjectsWithClock,
 } from '../../harness/index.ts';
+import { polls, reviewed } from '../proof/support.ts';
 
 // service-catalog deletes an id after a 5xx or a polled `failed`, and repeats the PUT of a database in use once it is restored.
 
@@ -74,7 +76,7 @@ describe('the PUT of a database that is known to be ready', () => {
     }
 
     it.for<SceneOptions>([SERVICE_CATALOG, { platform: { kind: 'service-catalog', triesAgain: true } }])(
-      'gives service-catalog no job to poll, but 429 with its failure, and then another attempt: %j',
+      'gives service-catalog no job to poll, but 429 with its failure until the request is edited: %j',
       async (options) => {
         const { subject, answer } = await outlastsRequest(options);
         expect(answer).toMatchObject(LATER);
@@ -82,9 +84,14 @@ describe('the PUT of a database that is known to be ready', () => {
         await subject.settlesAs('ready');
 
         const description = expect.stringContaining(EXISTS.body.description);
-        expect([await subject.put(), subject.sent]).toMatchObject([{ ...LATER, json: { description } }, 'PUT']);
+        for (const skipMs of [0, PAST_DEADLINES_MS]) {
+          await subject.skip(skipMs);
+          expect([await subject.put(), subject.sent]).toMatchObject([{ ...LATER, json: { description } }, 'PUT']);
+        }
+        expect(await reviewed(subject)).toBe('mayBeTwo');
+
         subject.broker.next('provision', { status: 200 });
-        expect([(await subject.put()).status, subject.sent]).toEqual([200, 'PUT PUT']);
+        expect([(await subject.put(DIFFERENT)).status, subject.sent]).toEqual([200, 'PUT PUT']);
       },
     );
 
@@ -103,6 +110,28 @@ describe('the PUT of a database that is known to be ready', () => {
       expect((await subject.put()).status).toBe(202);
     });
   });
+
+  it.for(['an outage', 'a slow 200'])(
+    'is up for review if service-catalog gives up after its 429 for %s',
+    async (cause) => {
+      const subject = await imported(SERVICE_CATALOG);
+      if (cause === 'an outage') {
+        await subject.broker.close();
+        expect(await subject.put()).toMatchObject(LATER);
+        await subject.broker.open();
+      } else {
+        const gate = subject.broker.gate('provision', { status: 200 });
+        expect(await subject.answerAtDeadline(subject.put(), gate)).toMatchObject(LATER);
+        gate.release();
+      }
+      await subject.settlesAs('ready');
+      await subject.skip(PAST_DEADLINES_MS);
+      expect(await reviewed(subject)).toBe('createUnheard');
+
+      subject.broker.always('provision', { status: 200 });
+      expect([(await subject.put()).status, await reviewed(subject)]).toEqual([200, undefined]);
+    },
+  );
 
   it("gets the broker's 429, and then its 409", async () => {
     const subject = await imported(SERVICE_CATALOG);
@@ -128,5 +157,46 @@ describe('the PUT of a database that is known to be ready', () => {
     await subject.skip(PAST_DEADLINES_MS);
 
     expect([await subject.put(), subject.sent]).toMatchObject([{ status: 200, json }, 'PUT']);
+  });
+});
+
+describe("service-catalog's PUT of a database that was imported after an earlier PUT", () => {
+  const newSubject = useSubjectsWithClock();
+  const JOB = { status: 202, body: { operation: 'job-7' } };
+
+  async function withJob() {
+    const subject = await newSubject('instance', { ...SERVICE_CATALOG, demo: NO_FETCHES });
+    subject.broker.always('pollInstance', polls('in progress')).next('provision', JOB);
+    expect((await subject.put()).status).toBe(202);
+    return subject;
+  }
+
+  it('gets no 502 for a job that it never heard of', async () => {
+    const subject = await newSubject('instance', { ...SERVICE_CATALOG, demo: NO_FETCHES });
+    const gate = subject.broker.always('pollInstance', polls('failed')).gate('provision', JOB);
+    expect(await subject.answerAtDeadline(subject.put(), gate)).toMatchObject(LATER);
+    gate.release();
+    await subject.awaits('awaitDelete');
+    await subject.import();
+
+    expect(await subject.put()).toMatchObject(LATER);
+  });
+
+  it('is a new attempt, and gets no second 202 for a job that has failed', async () => {
+    const subject = await withJob();
+    subject.broker.heal().always('pollInstance', polls('failed'));
+    await subject.awaits('awaitDelete');
+    await subject.import();
+    subject.broker.next('provision', { status: 200 });
+
+    expect([(await subject.put()).status, subject.sent]).toEqual([200, 'PUT PUT']);
+  });
+
+  it('gets no second 202 for a job that is running', async () => {
+    const subject = await withJob();
+    await subject.import();
+    subject.answerWithin(1);
+
+    expect([await subject.put(), subject.sent]).toMatchObject([LATER, 'PUT']);
   });
 });

@@ -214,6 +214,31 @@ describe.concurrent('while observing', () => {
     expect([await subject.state(), (await subject.record())?.review?.reason]).toEqual(['ready', 'mayBeTwo']);
   });
 
+  it.for<[string, Fault, string]>([
+    ['the same job', { status: 202, body: { operation: 'job-1' } }, 'observed'],
+    ['another job', { status: 202, body: { operation: 'job-2' } }, 'mayBeTwo'],
+    ['201', { status: 201 }, 'mayBeTwo'],
+  ])('a PUT that is repeated before a poll, and gets %s, is noted as such', async ([, repeat, reason]) => {
+    const subject = await newSubject('instance');
+    subject.broker.next('provision', { status: 202, body: { operation: 'job-1' } }, repeat);
+    await subject.put();
+    await subject.put();
+
+    expect((await subject.record())?.review?.reason).toBe(reason);
+  });
+
+  it('a create that fails while an earlier DELETE is on its way back stays up for review', async () => {
+    const subject = await newSubject('instance');
+    const gate = subject.broker.next('provision', HALF_MADE).gate('deprovision', { status: 410 });
+    const deleted = subject.delete();
+    await gate.reached;
+    expect((await subject.put()).status).toBe(500);
+    gate.release();
+    await deleted;
+
+    expect([subject.copies, (await subject.record())?.review?.reason]).toEqual([1, 'observed']);
+  });
+
   it('a job that fails, or that nobody polls to its end, is up for review', async () => {
     const failed = await newSubject('instance');
     const unpolled = failed.newInstance();

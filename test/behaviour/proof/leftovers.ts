@@ -208,6 +208,23 @@ describe.concurrent('nothing is gone by assumption', () => {
     expect([subject.copies, await reviewed(subject)]).toEqual([1, 'createUnheard']);
   });
 
+  it.for([
+    [409, 'createUnheard'],
+    [200, undefined],
+  ] as const)(
+    'a create that succeeded too late is up for review unless its repeat succeeds: %i',
+    async ([status, review]) => {
+      const subject = await madeTooLate(() => newSubject('instance', { platform: REUSES_IDS }));
+      // The fetch that checks the repeat sends it on to the broker.
+      subject.broker.always('fetchInstance', { status: 404, body: {} }).next('provision', { status });
+      await elapse(subject, 2 * MINUTE_MS);
+      expect((await subject.put(SYNC)).status).toBe(status);
+      await elapse(subject, 11 * MINUTE_MS);
+
+      expect([subject.sent, await reviewed(subject)]).toEqual(['PUT PUT', review]);
+    },
+  );
+
   it('an observed create that succeeds while its DELETE is on the way, and finds nothing, is up for review', async () => {
     const subject = await newSubject('instance', { broker: { mode: 'observe' } });
     const [making, deleting] = [subject.broker.gate('provision'), subject.broker.gate('deprovision', { status: 410 })];

@@ -51,7 +51,7 @@ export async function expectUntouched(subject: Subject) {
 /** Why it is up for review now, if it is. */
 export async function reviewed(subject: Subject) {
   const review = (await subject.record())?.review;
-  return review?.at <= Date.now() ? review.reason : undefined;
+  return review?.at <= subject.scene.guard.services.clock.now() ? review.reason : undefined;
 }
 
 /**

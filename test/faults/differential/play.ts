@@ -143,8 +143,7 @@ export class Play {
   reasonIsStale(method: string, key: string): boolean {
     const exchange = this.latest.get(`${method} ${key}`);
     if (exchange?.kind !== 'answered') return exchange !== undefined;
-    const itsJobFailed = exchange.status < 400 && this.broker.resources.get(key)?.job?.state === 'failed';
-    return !exchange.body?.includes(REASON) && !itsJobFailed;
+    return !exchange.body?.includes(REASON) && this.broker.resources.get(key)?.job?.state !== 'failed';
   }
 
   crash(error: unknown): void {

@@ -111,12 +111,20 @@ export const RESTORES: Scenario[] = [
     script: hopeless(restore(adoptAndLose, BUSY)),
   },
   { name: 'restore adopted: 503', ...WAY_IN, direct: ['lost'], script: restore(adoptAndLose, UNAVAILABLE) },
-  { name: 'restore adopted: its job fails', ...WAY_IN, direct: ['lost'], script: restoreByJob(2, FAILING_JOB) },
+  {
+    name: 'restore adopted: its job fails',
+    ...WAY_IN,
+    direct: ['lost'],
+    script: hopeless(restoreByJob(2, FAILING_JOB)),
+  },
   {
     name: 'restore adopted: its job fails after 70 s',
     ...WAY_IN,
     direct: ['lost'],
-    script: restoreByJob(70, FAILING_JOB),
+    script(play) {
+      play.patienceSeconds = 150;
+      return restoreByJob(70, FAILING_JOB)(play);
+    },
   },
   { name: 'restore adopted: its job takes 70 s', ...WAY_IN, script: restoreByJob(70, { state: 'succeeded' }) },
   { name: 'restore adopted: reset', ...WAY_IN, script: restore(adoptAndLose, RESET) },

@@ -68,14 +68,7 @@ function mayBeTakenOver(checker: Checker, { key, madeBy }: Thing): boolean {
   const { calls, polls, requests, acted } = ledger.of(key);
   const doubted = calls.some((call) => call.method === 'PUT' && (hasFailed(call) || call.exchange?.kind === 'lost'));
   const timedOut = requests.some(({ status = 504 }) => status === 504);
-  if (
-    doubted ||
-    timedOut ||
-    checker.workerTroubled(key) ||
-    acted.retry ||
-    requests.some(({ kind }) => kind === 'delete')
-  )
-    return false;
+  if (doubted || timedOut || acted.retry || requests.some(({ kind }) => kind === 'delete')) return false;
   const endedAt = checker.table.operationOf(madeBy)?.endedAt ?? 0;
   return polls.some(({ exchange, sentAt }) => sentAt < endedAt && exchange?.body?.includes('"state":"failed"'));
 }

@@ -27,7 +27,9 @@ export function credentialsFault(checker: Checker, fetch: Request): string | und
 /** The first PUT of a new request met a binding that the broker had, and got no credentials, as it would with no guard. */
 export function gaveNoCredentials(checker: Checker, { key }: Request): boolean {
   const puts = checker.sim.ledger.of(key).calls.filter((call) => call.method === 'PUT' && !wasTurnedAway(call));
-  const first = puts.find(({ request }) => request === puts.at(-1)?.request);
+  const own = puts.filter(({ request }) => request === puts.at(-1)?.request);
+  const madeIt = checker.sim.ledger.of(key).things.some(({ madeBy }) => madeBy === own[0]?.request);
+  const first = own.find(({ exchange }) => madeIt || exchange?.kind !== 'lost');
   const met = first && [200, 201].includes(statusOf(first) ?? 0) && !first.mishap?.startsWith('garbled');
   return met === true && !first.exchange.body.includes('credentials') && checker.excuse('brokerGaveNoCredentials');
 }
