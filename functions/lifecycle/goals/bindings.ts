@@ -158,6 +158,8 @@ function unbindFirst(binding: ResourceRecord, deprovision: RunningOperation, { i
       sender: { freshIds: false, triesAgain: 'no', mayAdopt: true },
       pollable: true,
       retrievable: false,
+      // The platform's own unbind may join it, and then stops polling at this limit.
+      maximumPollingMs: deprovision.maximumPollingMs,
       serviceId: binding.serviceId ?? deprovision.serviceId,
       planId: binding.planId ?? deprovision.planId,
     },

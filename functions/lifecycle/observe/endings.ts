@@ -44,7 +44,8 @@ function updated(record: ResourceRecord, { operation }: End): ResourceRecord {
   return isReady(record) ? { ...record, planId: operation.planId ?? record.planId } : adopted(record, operation);
 }
 
-function deleted(found: ResourceRecord, { operation }: End, { now, policy }: Context): ResourceRecord {
+function deleted(found: ResourceRecord, { operation }: End, context: Context): ResourceRecord {
+  const { now, policy } = context;
   const { startedAt, outcome } = operation;
   const isLaterCreate = (each: Operation): boolean =>
     each.kind === 'create' &&
@@ -56,17 +57,27 @@ function deleted(found: ResourceRecord, { operation }: End, { now, policy }: Con
       : found;
   // A broker may not find what it is still making.
   const record = withoutJobs(found, ({ kind }) => kind !== 'create' || outcome.status !== 410);
-  // A create that failed beside this DELETE may have come after it, and a silent one may land for `settleFor` more.
-  const mayLand = ({ kind, firstCause }: Operation, endedAt: number): boolean => {
-    const { reason = 'NotApplied' } = firstCause ?? {};
-    if (kind !== 'create' || reason === 'NotApplied' || reason === 'Rejected') return false;
-    return startedAt < endedAt + (reason === 'Silent' || reason === 'TimedOut' ? policy.settleForMs : 0);
-  };
-  if (operationsOf(record).some((each) => mayLand(each, outcomeOf(each)?.at ?? now)))
+  if (operationsOf(record).some((each) => mayLandAfter(operation, each, record, context)))
     return { ...record, status: { is: 'deleted', leftover: { is: 'possible' } } };
   const gone: ResourceRecord = { ...afterAgreement(afterDeleted(record)), status: { is: 'deleted' }, job: undefined };
   const foundNothing = outcome.status === 410 && operation.acceptedAt === undefined && isFirstDelete(found);
   return foundNothing ? withReview(gone, 'foundNothing', now) : gone;
+}
+
+/** A create that failed beside this delete may have come after it, and a silent one may land for `settleFor` more. */
+function mayLandAfter(
+  deletion: Operation,
+  other: Operation,
+  record: ResourceRecord,
+  { now, policy }: Context,
+): boolean {
+  const { reason = 'NotApplied' } = other.firstCause ?? {};
+  if (other.kind !== 'create' || reason === 'NotApplied' || reason === 'Rejected') return false;
+  // Two processes' clocks may differ, but the record has the latest request first.
+  const ids = operationsOf(record).map(({ id }) => id);
+  if (ids.indexOf(other.id) < ids.indexOf(deletion.id)) return true;
+  const silent = reason === 'Silent' || reason === 'TimedOut';
+  return deletion.startedAt < (outcomeOf(other)?.at ?? now) + (silent ? policy.settleForMs : 0);
 }
 
 function isFirstDelete(record: ResourceRecord): boolean {

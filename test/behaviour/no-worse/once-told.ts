@@ -127,6 +127,19 @@ describe('the maximum_polling_duration of a plan', () => {
     expect(subject.copies).toBe(0);
   });
 
+  it("ends an unbind of unbind-first's that the platform has joined", async () => {
+    const policy = { ...options.policy, bindingsOnDeprovision: 'unbind-first' };
+    const binding = await newSubject('binding', { ...options, policy });
+    await binding.create();
+    binding.broker.next('unbind', TOO_MANY);
+    const deprovision = binding.instance.delete();
+    await binding.called('delete');
+    await binding.awaits('send');
+
+    expect([await outcomeAtLimit(binding, binding.delete()), binding.copies]).toEqual(['failed', 1]);
+    await deprovision;
+  });
+
   it('does not count the time before the first 202', async () => {
     const subject = await newSubject('instance', { ...options, platform: { answerWithin: '10m' } });
     const gate = subject.broker.gate('provision', MANUAL);
