@@ -8,12 +8,13 @@ import {
   hasSucceeded,
   isOwedCredentials,
   isReady,
+  latestCause,
   leftoverOf,
   operationsOf,
   outcomeOf,
   running,
 } from '../record/queries.ts';
-import type { Creation } from '../record/record.ts';
+import type { Creation, ResourceRecord } from '../record/record.ts';
 import { answerFailure } from './answer.ts';
 import {
   type Admission,
@@ -102,12 +103,22 @@ function repeatFailure(
 ): Admission | undefined {
   // What was only relayed has the broker's own status, such as the 200 of the poll that said `failed`.
   if (create?.is !== 'ended' || hasSucceeded(create) || create.told.is === 'relayed') return undefined;
-  const was202 = acceptedForPlatformAt(create) !== undefined;
-  const polls = change.acceptsIncomplete && was202;
-  // With no guard a failed job is final. service-catalog repeats after the 429 for one, and would start job after job.
-  const jobStands = hidesJob(record, change) ? !was202 : polls;
+  const polls = change.acceptsIncomplete && acceptedForPlatformAt(create) !== undefined;
+  const jobStands = hidesJob(record, change) ? hiddenJobFailed(create, record) : polls;
   const stands = givesUp(change.sender)
     ? polls || inTheWay || isWithinReplayWindow(create.outcome.at, context)
     : jobStands && create.acceptedAt !== undefined;
   return stands ? { answer: answerFailure(record, create, change.acceptsIncomplete) } : undefined;
+}
+
+/**
+ * With no guard that would be final, but service-catalog repeats after the guard's 429, and would start job after job.
+ * It would have polled on where the guard only lost sight of the job. An operator's `resolve` allows one more.
+ */
+function hiddenJobFailed(create: Operation, record: ResourceRecord): boolean {
+  const reason = latestCause(create)?.reason;
+  const resolved = isReady(record) && !record.review;
+  return (
+    (reason === 'BrokerFailed' || reason === 'PollRefused') && acceptedForPlatformAt(create) === undefined && !resolved
+  );
 }

@@ -46,7 +46,9 @@ export function noteUnheard(ended: ResourceRecord, { now, policy }: Context): Re
   if (!operation || !isOwedOutcome(operation)) {
     // service-catalog sends no DELETE after a 429, so a user who gives up on a restored object leaves its instance behind.
     const putFailed = operation?.kind === 'create' && outcomeOf(operation)?.state === 'failed';
-    return putFailed && isReady(ended) ? withReview(ended, 'createUnheard', at) : ended;
+    // Korifi keeps a failed object, and sends its DELETE.
+    const mayForget = operation?.sender.triesAgain !== 'yes';
+    return putFailed && mayForget && isReady(ended) ? withReview(ended, 'createUnheard', at) : ended;
   }
   const record = { ...ended, unheardUntil: at };
   if (deleteFailed(record)) return withReview(record, 'deleteUnheard', at);

@@ -73,6 +73,8 @@ function mayLandAfter(
 ): boolean {
   const { reason = 'NotApplied' } = other.firstCause ?? {};
   if (other.kind !== 'create' || reason === 'NotApplied' || reason === 'Rejected') return false;
+  // A DELETE that the broker accepts during a create's job halts that, and the job then polls as `failed`.
+  if (deletion.acceptedAt && other.acceptedAt && other.acceptedAt <= deletion.startedAt) return false;
   // Two processes' clocks may differ, but the record has the latest request first.
   const ids = operationsOf(record).map(({ id }) => id);
   if (ids.indexOf(other.id) < ids.indexOf(deletion.id)) return true;

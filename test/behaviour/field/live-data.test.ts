@@ -1,6 +1,8 @@
 import { describe, expect, it } from 'vitest';
+import { resolve } from '../../../functions/lifecycle/index.ts';
 import {
   DIFFERENT,
+  eventually,
   LONG_BACKOFF,
   MANUAL,
   NO_FETCHES,
@@ -103,6 +105,27 @@ describe('the PUT of a database that is known to be ready', () => {
       expect([(await repeat).status, subject.sent]).toEqual([200, 'PUT']);
     });
 
+    it("sends service-catalog's next repeat if the guard has only lost sight of the job", async () => {
+      const { subject } = await outlastsRequest({ ...SERVICE_CATALOG, policy: { pollFor: '7d' } });
+      subject.broker.always('pollInstance', { status: 404, body: {} });
+      await eventually(async () => (await subject.record())?.work?.missingSince !== undefined);
+      await subject.skip(PAST_DEADLINES_MS);
+      await subject.settlesAs('ready');
+      subject.broker.heal().next('provision', { status: 200 });
+
+      expect([(await subject.put()).status, subject.sent]).toEqual([200, 'PUT PUT']);
+    });
+
+    it("sends service-catalog's next repeat once an operator has resolved the job's failure", async () => {
+      const { subject } = await outlastsRequest(SERVICE_CATALOG);
+      subject.broker.finish(subject.id, 'failed');
+      await subject.settlesAs('ready');
+      await subject.operate(resolve);
+      subject.broker.next('provision', { status: 200 });
+
+      expect([(await subject.put()).status, subject.sent]).toEqual([200, 'PUT PUT']);
+    });
+
     it('gives Korifi the 202, since that deletes nothing by itself', async () => {
       const subject = await imported({ platform: { kind: 'korifi' } });
       subject.broker.next('provision', MANUAL);
@@ -132,6 +155,15 @@ describe('the PUT of a database that is known to be ready', () => {
       expect([(await subject.put()).status, await reviewed(subject)]).toEqual([200, undefined]);
     },
   );
+
+  it("is not up for review after Korifi's 429, since that keeps its object", async () => {
+    const subject = await imported({ platform: { kind: 'korifi' } });
+    subject.broker.next('provision', { status: 429 });
+    expect(await subject.put()).toMatchObject(LATER);
+    await subject.skip(PAST_DEADLINES_MS);
+
+    expect(await reviewed(subject)).toBeUndefined();
+  });
 
   it("gets the broker's 429, and then its 409", async () => {
     const subject = await imported(SERVICE_CATALOG);

@@ -23,7 +23,7 @@ import {
   settingsOf,
   statuses,
 } from '../../harness/index.ts';
-import { madeTooLate, REUSES_IDS } from '../proof/support.ts';
+import { madeTooLate, polls, REUSES_IDS } from '../proof/support.ts';
 import { reply } from '../properties/replies.ts';
 import { runs } from '../properties/runs.ts';
 import { isUpForReview, setMode, useObserved } from './scenes.ts';
@@ -237,6 +237,17 @@ describe.concurrent('while observing', () => {
     await deleted;
 
     expect([subject.copies, (await subject.record())?.review?.reason]).toEqual([1, 'observed']);
+  });
+
+  it('a create that an accepted DELETE halts leaves no review', async () => {
+    const subject = await newSubject('instance');
+    subject.broker.next('provision', { status: 202, body: { operation: 'create' } });
+    subject.broker.next('deprovision', { status: 202, body: { operation: 'delete' } });
+    const answers = [await subject.put(), await subject.delete()];
+    subject.broker.next('pollInstance', polls('failed'), polls('succeeded'));
+    for (const answer of answers) await subject.poll(answer);
+
+    expect([await subject.state(), (await subject.record())?.review]).toEqual(['deleted', undefined]);
   });
 
   it('a job that fails, or that nobody polls to its end, is up for review', async () => {
