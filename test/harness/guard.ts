@@ -5,6 +5,7 @@ import { PlatformClient } from '../../local/platform-client.ts';
 import { type Runtime, type RuntimeOptions, startRuntime } from '../../local/runtime.ts';
 import { Backstage } from './backstage.ts';
 import { configOf, loginOf, type Written, type WrittenConfig } from './config.ts';
+import { allowPlainCalls } from './plain-calls.ts';
 
 export type GuardOptions = Partial<Omit<RuntimeOptions, 'config' | 'telemetry'>>;
 
@@ -39,6 +40,7 @@ export class Guard {
   readonly #written: WrittenConfig;
   readonly #options: GuardOptions;
   #scenes = 0;
+  #endPlainCalls?: () => void;
 
   static async start(written: WrittenConfig = {}, options: GuardOptions = {}): Promise<Guard> {
     const guard = new Guard(written, options);
@@ -139,9 +141,11 @@ export class Guard {
       telemetry: createTelemetry('test', (line) => this.lines.push(line)),
     });
     this.backstage = new Backstage(this.runtime);
+    this.#endPlainCalls = allowPlainCalls(this.runtime.aws.dynamodb.endpoint);
   }
 
   async #stop(): Promise<void> {
+    this.#endPlainCalls?.();
     this.backstage.close();
     await this.runtime.close(0);
   }

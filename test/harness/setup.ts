@@ -1,9 +1,13 @@
 import { createRequire } from 'node:module';
+import { installPlainCalls } from './plain-calls.ts';
+import './quick-dynalite.ts';
 
 // Runs before each test file.
 
 // Vitest asks for 100 frames, and the interpreter makes an error for each JSONPath.
 Error.stackTraceLimit = 10;
+
+installPlainCalls();
 
 const { SignatureV4 } = createRequire(import.meta.url)('@smithy/signature-v4');
 const signer = SignatureV4.prototype;
