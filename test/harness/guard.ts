@@ -3,6 +3,7 @@ import type { LogEvent, LogFields, Metrics } from '../../functions/telemetry/tel
 import { DemoBroker, type DemoBrokerOptions } from '../../local/demo-broker/demo-broker.ts';
 import { PlatformClient } from '../../local/platform-client.ts';
 import { type Runtime, type RuntimeOptions, startRuntime } from '../../local/runtime.ts';
+import { answerBeforePolling } from './answer-first.ts';
 import { Backstage } from './backstage.ts';
 import { configOf, loginOf, type Written, type WrittenConfig } from './config.ts';
 import { allowPlainCalls } from './plain-calls.ts';
@@ -40,7 +41,7 @@ export class Guard {
   readonly #written: WrittenConfig;
   readonly #options: GuardOptions;
   #scenes = 0;
-  #endPlainCalls?: () => void;
+  #undo: (() => void)[] = [];
 
   static async start(written: WrittenConfig = {}, options: GuardOptions = {}): Promise<Guard> {
     const guard = new Guard(written, options);
@@ -141,11 +142,11 @@ export class Guard {
       telemetry: createTelemetry('test', (line) => this.lines.push(line)),
     });
     this.backstage = new Backstage(this.runtime);
-    this.#endPlainCalls = allowPlainCalls(this.runtime.aws.dynamodb.endpoint);
+    this.#undo = [allowPlainCalls(this.runtime.aws.dynamodb.endpoint), answerBeforePolling(this.runtime)];
   }
 
   async #stop(): Promise<void> {
-    this.#endPlainCalls?.();
+    for (const undo of this.#undo.splice(0)) undo();
     this.backstage.close();
     await this.runtime.close(0);
   }

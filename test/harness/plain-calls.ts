@@ -95,10 +95,8 @@ const pools = new Map<number, Pool>();
 /** Until the result is called, clients of this dynalite go round the SDK's middleware. */
 export function allowPlainCalls(endpoint: string): () => void {
   const port = Number(new URL(endpoint).port);
-  const pool = new Pool(endpoint);
-  pools.set(port, pool);
-  // A guard may be closed twice, and by then its port may be another's.
-  return () => void (pools.get(port) === pool && pools.delete(port));
+  pools.set(port, new Pool(endpoint));
+  return () => void pools.delete(port);
 }
 
 /** Whatever ends in neither a success nor a failed condition is sent again by the SDK, whose errors are the real ones. */
