@@ -30,7 +30,8 @@ export class Command {
   constructor(args: string[], options: CommandOptions = {}) {
     if (!inject('built'))
       throw new Error('A test of the command belongs in test/commands/, or in a *.process.test.ts.');
-    this.child = spawn(process.execPath, [join(packageRoot, 'dist/cli/main.js'), ...args], {
+    // It ends before optimizing its code would pay.
+    this.child = spawn(process.execPath, ['--no-opt', join(packageRoot, 'dist/cli/main.js'), ...args], {
       cwd: options.cwd ?? packageRoot,
       // The command has to silence the SDK by itself.
       env: { ...process.env, AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: undefined, ...options.env },

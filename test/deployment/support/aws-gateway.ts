@@ -1,4 +1,5 @@
-import { createServer, type IncomingMessage, type Server } from 'node:http';
+import { once } from 'node:events';
+import { createServer, request as httpRequest, type IncomingMessage, type Server } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { type Access, covers } from './iam.ts';
 import { arn, secretArn } from './template.ts';
@@ -84,8 +85,9 @@ export function forwardTo(endpoint: string): Backend {
   const passedOn = ['authorization', 'content-type', 'x-amz-date', 'x-amz-target'];
   return async (_action, body, { headers }) => {
     const entries = passedOn.map((name): [string, string] => [name, String(headers[name])]);
-    const response = await fetch(endpoint, { method: 'POST', headers: entries, body });
-    return [response.status, await response.text()];
+    const request = httpRequest(endpoint, { method: 'POST', headers: Object.fromEntries(entries) }).end(body);
+    const [response] = (await once(request, 'response')) as [IncomingMessage];
+    return [response.statusCode ?? 500, await text(response)];
   };
 }
 

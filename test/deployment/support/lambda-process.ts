@@ -25,7 +25,8 @@ export class LambdaProcess {
     this.#timeoutMs = properties.Timeout * 1000;
     this.#child = fork(new URL('lambda-runtime.mjs', import.meta.url), {
       cwd: codeFolder,
-      execArgv: [],
+      // It ends before optimizing its code would pay.
+      execArgv: ['--no-opt'],
       stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
       env: {
         ...properties.Environment.Variables,
