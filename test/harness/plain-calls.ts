@@ -101,7 +101,7 @@ export function allowPlainCalls(endpoint: string): () => void {
 
 /** Whatever ends in neither a success nor a failed condition is sent again by the SDK, whose errors are the real ones. */
 export function installPlainCalls(): void {
-  const { send } = Object.getPrototypeOf(DynamoDBClient.prototype);
+  const sdk = Object.getPrototypeOf(DynamoDBClient.prototype);
   async function sendPlainly(this: DynamoDBClient, command: Command, options?: Options) {
     const action = ACTION.exec(command.constructor.name)?.[1];
     const pool = pools.get((await this.config.endpoint?.())?.port ?? 0);
@@ -112,7 +112,7 @@ export function installPlainCalls(): void {
       if (output.__type?.endsWith('#ConditionalCheckFailedException'))
         throw new ConditionalCheckFailedException({ message: String(output.message), $metadata: {} });
     }
-    return send.call(this, command, options);
+    return sdk.send.call(this, command, options);
   }
   Object.assign(DynamoDBClient.prototype, { send: sendPlainly });
 }
