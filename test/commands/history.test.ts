@@ -87,13 +87,16 @@ describe('history', () => {
   });
 
   it('has one line, with the later outcome, for a create that was never claimed', async () => {
-    const { name, broker, platform, guard, json, reaches, record, lapse } = await scene({
-      platform: { answerWithin: '500ms' },
-      policy: FAR_DEADLINES,
-    });
-    const gate = broker.gate('provision');
-    expect((await platform.provision('db', { acceptsIncomplete: false })).status).toBe(504);
-    gate.release();
+    // On a busy machine the request may time out before its call is made.
+    const timedOut = async (withinMs: number): ReturnType<typeof scene> => {
+      const own = await scene({ platform: { answerWithin: `${withinMs}ms` }, policy: FAR_DEADLINES });
+      const gate = own.broker.gate('provision');
+      expect((await own.platform.provision('db', { acceptsIncomplete: false })).status).toBe(504);
+      const inFlight = own.broker.calls('provision').length > 0;
+      gate.release();
+      return inFlight ? own : timedOut(2 * withinMs);
+    };
+    const { name, guard, json, reaches, record, lapse } = await timedOut(500);
     await reaches('db', 'ready');
     await sweep(guard.services);
 

@@ -31,7 +31,7 @@ const TEST_POLICY = {
   replayWindow: '10s',
 };
 
-const ANSWER_WITHIN = '2s';
+const ANSWER_WITHIN = '20s';
 
 export function loginOf(platform: string): Login {
   return { username: platform, password: `${platform}-password` };

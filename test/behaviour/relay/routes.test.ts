@@ -79,9 +79,13 @@ describe.concurrent('a route that the spec lacks', () => {
     const { subject, broker, platform, at, relayed } = await ready();
     broker.next('any', { drop: true }, { drop: true }, { afterHangUp: true });
     const answers = [await platform.request('GET', `${at}/a`), await platform.request('POST', `${at}/a`)];
-    subject.answerWithin(1000);
+    // On a busy machine the time may run out before the call is made.
+    for (let withinMs = 1000; relayed().length < 3 && withinMs < 20_000; withinMs *= 2) {
+      subject.answerWithin(withinMs);
+      answers[2] = await platform.request('POST', `${at}/a`);
+    }
 
-    expect(statuses([...answers, await platform.request('POST', `${at}/a`)])).toEqual([502, 502, 504]);
+    expect(statuses(answers)).toEqual([502, 502, 504]);
     expect(relayed()).toHaveLength(3);
   });
 

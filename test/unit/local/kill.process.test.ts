@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { readRuntimeInfo } from '../../../local/runtime-file.ts';
-import { loginOf, PlatformClient, serve, startBroker, tempFolder, writeConfig } from '../../harness/index.ts';
+import { loginOf, PATIENT, PlatformClient, serve, startBroker, tempFolder, writeConfig } from '../../harness/index.ts';
 
 it('keeps its records through kill -9, and resumes its work unasked', async () => {
   const cwd = tempFolder();
   const broker = await startBroker();
-  writeConfig(cwd, { demo: broker }, { policy: { callTimeout: '2s' } });
+  writeConfig(cwd, { demo: broker }, { platforms: { cf: PATIENT }, policy: { callTimeout: '2s' } });
   const first = await serve([], { cwd });
   const before = new PlatformClient(`${first.url}/demo`, loginOf('cf'));
   const binding = await before.bind(await before.provision('ready'));
