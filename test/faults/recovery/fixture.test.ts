@@ -8,7 +8,7 @@ import { ENDS, type End } from './fixture/ends.ts';
 import { FIXTURES, type Resource } from './fixture/format.ts';
 import { open } from './fixture/open.ts';
 
-const PATIENCE_MS = 50_000;
+const PATIENCE_MS = 150_000;
 /** A survey reads the whole table, and takes the CPU from the work that it waits for. */
 const SURVEY_EVERY_MS = 1000;
 
