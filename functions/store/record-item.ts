@@ -54,7 +54,8 @@ export function fromItem(item: Item): ResourceRecord {
   expectFormat('The record', stored.format, RECORD_FORMATS);
   const { format, ...record } = stored.format === 1 ? { format: 1, ...fromFormat1(stored) } : stored;
   // The key has the broker's present name.
-  return { ...record, broker: resourceOfKey(item)?.broker ?? record.broker };
+  record.broker = resourceOfKey(item)?.broker ?? record.broker;
+  return record;
 }
 
 export function isFormat1(item: Item): boolean {

@@ -1,5 +1,6 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { hidesJob } from '../../functions/lifecycle/goals/stand-in.ts';
 import type { Runtime } from '../../local/runtime.ts';
 import { storedRecord } from './records.ts';
 
@@ -27,10 +28,11 @@ export function answerBeforePolling({ url, services }: Runtime): () => void {
     const waiting = [...open].filter((each) => each.path === `/${broker}${path}` || each.path === path);
     if (waiting.length === 0) return;
     const [, instanceId = '', , bindingId] = segments;
-    const { operation } = (await storedRecord(services, { broker, instanceId, bindingId }).catch(() => {})) ?? {};
+    const record = await storedRecord(services, { broker, instanceId, bindingId }).catch(() => undefined);
+    const operation = record?.operation;
     // Any other request stays open for the outcome, which takes this poll.
-    if (operation?.is === 'running' && operation.pollable && operation.acceptedAt !== undefined)
-      await Promise.all(waiting.map(({ answered }) => answered));
+    if (operation?.is !== 'running' || !operation.pollable || hidesJob(record, operation)) return;
+    if (operation.acceptedAt !== undefined) await Promise.all(waiting.map(({ answered }) => answered));
   };
 
   const { brokerClient } = services;
