@@ -50,7 +50,7 @@ export function retry(record: ResourceRecord, signature: Signature, context: Con
 
 /** After a DELETE, the next create and the second DELETE wait `settleFor`. A late DELETE would remove the new resource. */
 function waitsForLateEffect({ work }: ResourceRecord, { now, policy }: Context): boolean {
-  if (work?.step.is !== 'send' || work.calls > 0) return false;
+  if (work?.step.is !== 'send' || work.calls > 0 || (work.goal !== 'create' && work.goal !== 'cleanUp')) return false;
   const settledAt = work.since + policy.settleForMs;
   return now < settledAt && settledAt <= work.dueAt;
 }

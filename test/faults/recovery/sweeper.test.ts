@@ -88,7 +88,7 @@ describe.concurrent('with no request from the platform, the sweeper', () => {
 
   it('treats the call of a worker that died as silent, and asks before it destroys', async (context) => {
     const { expect } = context;
-    const config = { ...hasty, policy: { callTimeout: '3s' } };
+    const config = { ...hasty, policy: { callTimeout: '8s' } };
     const { guard, services, broker, platform, recordOf, stateOf, sweepAhead } = await startWithManualSweeps(
       context,
       config,
