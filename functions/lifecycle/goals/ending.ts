@@ -1,7 +1,7 @@
 import type { Cause, Reason } from '../record/cause.ts';
 import type { Context } from '../record/context.ts';
 import { addCause, addEvent } from '../record/edit.ts';
-import type { EndedOperation, Ending, Failure } from '../record/operation.ts';
+import type { EndedOperation, Ending, Failure, Operation } from '../record/operation.ts';
 import {
   deleteFailed,
   hasReached,
@@ -40,19 +40,28 @@ export function endWithFailure(record: Running, failure: Failure, now: number): 
 }
 
 /** The platform has `retryFor` to come back for the end. If it doesn't, some ends matter enough to come up for review. */
-export function noteUnheard(ended: ResourceRecord, { now, policy }: Context): ResourceRecord {
+export function noteUnheard(ended: ResourceRecord, context: Context): ResourceRecord {
   const { operation } = ended;
-  const at = now + policy.retryForMs;
-  if (!operation || !isOwedOutcome(operation)) {
-    // service-catalog sends no DELETE after a 429, so a user who gives up on a restored object leaves its instance behind.
-    const putFailed = operation?.kind === 'create' && outcomeOf(operation)?.state === 'failed';
-    // Korifi keeps a failed object, and sends its DELETE.
-    const mayForget = operation?.sender.triesAgain !== 'yes';
-    return putFailed && mayForget && isReady(ended) ? withReview(ended, 'createUnheard', at) : ended;
-  }
+  if (!operation) return ended;
+  if (!isOwedOutcome(operation)) return noteFailedRepeat(ended, operation, context);
+  const at = context.now + context.policy.retryForMs;
   const record = { ...ended, unheardUntil: at };
   if (deleteFailed(record)) return withReview(record, 'deleteUnheard', at);
   return operation.kind === 'create' && hasSucceeded(operation) ? withReview(record, 'createUnheard', at) : record;
+}
+
+/** service-catalog sends no DELETE after a 429, so a user who gives up on a restored object leaves its instance behind. */
+export function noteFailedRepeat(
+  record: ResourceRecord,
+  operation: Operation,
+  { now, policy }: Context,
+): ResourceRecord {
+  const putFailed = operation.kind === 'create' && outcomeOf(operation)?.state === 'failed';
+  // Korifi keeps a failed object, and sends its DELETE.
+  const mayForget = operation.sender.triesAgain !== 'yes';
+  return putFailed && mayForget && isReady(record)
+    ? withReview(record, 'createUnheard', now + policy.retryForMs)
+    : record;
 }
 
 export function failWith(record: Running, failure: Failure, context: Context): ResourceRecord {

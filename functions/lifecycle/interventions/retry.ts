@@ -1,7 +1,7 @@
 import { endWait } from '../protection/waits.ts';
 import type { Context } from '../record/context.ts';
 import { repeatStep, replaceExecution, startWork, withRunning } from '../record/edit.ts';
-import { isRunning } from '../record/queries.ts';
+import { findOperation, isRunning, outcomeOf } from '../record/queries.ts';
 import type { ResourceRecord } from '../record/record.ts';
 import { answerByOf, isSettling } from '../record/timing.ts';
 import type { Step } from '../record/work.ts';
@@ -38,7 +38,7 @@ export function retry(record: ResourceRecord, signature: Signature, context: Con
   if (work && !retryDeletes(record))
     return replaceExecution(call ? record : repeatStep({ ...record, work }, now), event, now);
 
-  if (!isUnwanted(record)) return UNPROVEN;
+  if (!isUnwanted(record) || (!record.warrant && wasCreateAbandoned(record))) return UNPROVEN;
   // A held create that got no 202 is not sent again, since no platform waits for it.
   if (!isRunning(record) || answerByOf(record.operation) !== undefined) return deleteById(record, signature, context);
   const asked = withOperatorsWarrant(record, context);
@@ -46,6 +46,11 @@ export function retry(record: ResourceRecord, signature: Signature, context: Con
   const retryUntil = Math.max(now + policy.retryForMs, record.operation.retryUntil);
   const renewed = withRunning(asked, { retryUntil, errorsInARow: 0 });
   return replaceExecution(startWork(renewed, 'cleanUp', { is: 'send' }, now, now), event, now);
+}
+
+/** The DELETE that followed may be only service-catalog's answer to that failure, and nothing that a user asked for. */
+function wasCreateAbandoned(record: ResourceRecord): boolean {
+  return outcomeOf(findOperation(record, record.creation?.operationId))?.reason === 'Abandoned';
 }
 
 /** After a DELETE, the next create and the second DELETE wait `settleFor`. A late DELETE would remove the new resource. */

@@ -1,4 +1,5 @@
 import type { OperationKind } from '../../osb/terms.ts';
+import { noteFailedRepeat } from '../goals/ending.ts';
 import type { Context } from '../record/context.ts';
 import { addEvent } from '../record/edit.ts';
 import type { EndedOperation, Operation } from '../record/operation.ts';
@@ -21,7 +22,7 @@ const unchanged: Rule = (record) => record;
 
 /** What the end of a relayed request does to its record. No row begins any work. */
 export const ENDINGS: Record<OperationKind, Record<'succeeded' | 'failed', Rule>> = {
-  create: { succeeded: created, failed: (record) => (leftoverOf(record) ? asFailed(record) : record) },
+  create: { succeeded: created, failed: notCreated },
   update: { succeeded: updated, failed: unchanged },
   delete: { succeeded: deleted, failed: unchanged },
 };
@@ -31,11 +32,17 @@ function created(found: ResourceRecord, { operation, late, instance }: End, cont
   // Korifi learns the end of a bind by repeating its PUT.
   const record = withoutJobs(found, ({ kind, startedAt }) => kind === 'create' && startedAt <= operation.startedAt);
   // Anything but a 200 may be a second copy, whose credentials are not the stored ones.
-  if (isReady(record) && operation.outcome.status === 200) return record;
+  if (isReady(record) && operation.outcome.status === 200)
+    return late ? record : withoutReview(record, 'createUnheard');
   const ready = adopted(record, operation);
   if (instance?.status.is === 'deleted') return afterInstanceDeleted(ready, context);
   const unheard = overlaps(record, operation, 'delete') || (late && !isReady(record));
   return unheard ? withReview(ready, 'createUnheard', now + policy.retryForMs) : ready;
+}
+
+function notCreated(record: ResourceRecord, { operation }: End, context: Context): ResourceRecord {
+  if (leftoverOf(record)) return asFailed(record);
+  return isReady(record) ? noteFailedRepeat(withoutReview(record, 'observed'), operation, context) : record;
 }
 
 function updated(record: ResourceRecord, { operation }: End): ResourceRecord {

@@ -49,6 +49,8 @@ export function settleRelayed(found: ResourceRecord, context: Context): Resource
   const open = relayedOf(record);
   const left = record.status.is !== 'leaked' && (leftoverOf(record) || (record.bindingsLeft && !isReady(record)));
   if (open.length === 0 && !left) return followUp(record, context);
+  // `observed` would end with the repeated PUT, though the broker may refuse that.
+  if (!left && record.review?.reason === 'createUnheard' && open.every(({ kind }) => kind === 'create')) return record;
   const listedAt = found.review?.reason === 'observed' ? Math.min(found.review.at, now) : now;
   const at = open.length > 0 ? Math.min(...open.map(({ overdueAt }) => overdueAt)) : listedAt;
   return withReview({ ...record, expiresAt: undefined }, 'observed', at);

@@ -1,5 +1,5 @@
 import { type NewOperation, OPENINGS, withLatest } from '../admission/opening.ts';
-import { noteUse } from '../goals/unheard.ts';
+import { noteUse, noteWanted } from '../goals/unheard.ts';
 import { placedBy } from '../protection/protected.ts';
 import type { Context, Records } from '../record/context.ts';
 import type { Operation, RelayedOperation } from '../record/operation.ts';
@@ -19,7 +19,8 @@ export function beforeRelay(records: Records, relayed: Relayed, context: Context
   const lost = ({ acceptedAt, overdueAt }: RelayedOperation): boolean =>
     acceptedAt === undefined && context.now >= overdueAt;
   const found = records.record && endRelayed(records.record, lost);
-  const record = found && operation.kind !== 'delete' ? noteUse(found, context) : found;
+  const note = operation.kind === 'create' ? noteWanted : noteUse;
+  const record = found && operation.kind !== 'delete' ? note(found, context) : found;
   // The guard promises nothing of what it only relays, so no create of that kind gets a warrant.
   const sender = { ...operation.sender, freshIds: false };
   const asked = { ...relayed, operation: { ...operation, sender, retrievable: false }, hasParameters: false };

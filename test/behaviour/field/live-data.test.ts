@@ -134,11 +134,14 @@ describe('the PUT of a database that is known to be ready', () => {
     });
   });
 
-  it.for(['an outage', 'a slow 200'])(
+  it.for(['an outage', 'an outage, while observed', 'a slow 200'])(
     'is up for review if service-catalog gives up after its 429 for %s',
     async (cause) => {
-      const subject = await imported(SERVICE_CATALOG);
-      if (cause === 'an outage') {
+      const subject = await imported({
+        ...SERVICE_CATALOG,
+        broker: { mode: cause.endsWith('observed') ? 'observe' : 'guard' },
+      });
+      if (cause.startsWith('an outage')) {
         await subject.broker.close();
         expect(await subject.put()).toMatchObject(LATER);
         await subject.broker.open();

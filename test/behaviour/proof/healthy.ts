@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { abandon, resolve } from '../../../functions/lifecycle/index.ts';
+import { abandon, resolve, retry } from '../../../functions/lifecycle/index.ts';
 import {
   elapse,
   eventually,
@@ -165,6 +165,17 @@ describe.concurrent('nothing healthy is deleted', () => {
       ['PUT PUT', 1, 'ready'],
       'mayBeTwo',
     ]);
+  });
+
+  it('when an operator abandons the repeat of its PUT, service-catalog deletes after that, and a retry follows', async () => {
+    const subject = await older('instance', { demo: NO_FETCHES, platform: { kind: 'service-catalog' } });
+    subject.broker.next('provision', MANUAL);
+    expect((await subject.put()).status).toBe(202);
+    await subject.operate(abandon);
+    expect((await subject.delete()).status).toBe(200);
+
+    await expect(subject.operate(retry)).rejects.toThrow('a retry may not delete it');
+    expect(subject.sent).toBe('PUT');
   });
 
   it.for([409, 429])("when service-catalog's repeat of an asynchronous bind is reset, and gets %i", async (status) => {

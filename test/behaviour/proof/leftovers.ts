@@ -23,6 +23,7 @@ import {
   storedItem,
   useSubjects,
 } from '../../harness/index.ts';
+import { setMode } from '../observe/scenes.ts';
 import {
   endOf,
   finalOf,
@@ -209,12 +210,15 @@ describe.concurrent('nothing is gone by assumption', () => {
   });
 
   it.for([
-    [409, 'createUnheard'],
-    [200, undefined],
+    ['guard', 409, 'createUnheard'],
+    ['guard', 200, undefined],
+    ['observe', 409, 'createUnheard'],
+    ['observe', 200, undefined],
   ] as const)(
-    'a create that succeeded too late is up for review unless its repeat succeeds: %i',
-    async ([status, review]) => {
+    'a create that succeeded too late is up for review unless its repeat succeeds: %s, %i',
+    async ([mode, status, review]) => {
       const subject = await madeTooLate(() => newSubject('instance', { platform: REUSES_IDS }));
+      setMode(subject, mode);
       // The fetch that checks the repeat sends it on to the broker.
       subject.broker.always('fetchInstance', { status: 404, body: {} }).next('provision', { status });
       await elapse(subject, 2 * MINUTE_MS);

@@ -1,5 +1,6 @@
 import { type Decision, isSeenExisting, type ResourceRecord, stateOf } from '../../../../functions/lifecycle/index.ts';
 import type { Services } from '../../../../functions/shared/services.ts';
+import { DIRECT } from '../ledger.ts';
 import type { Simulation } from '../simulation.ts';
 import { PLAN, SERVICE } from './broker.ts';
 
@@ -78,7 +79,9 @@ export async function act(
 }
 
 /** `delete` is an order, so an operator looks at the broker first. What the guard has seen in use it must refuse by itself. */
-function isFoundInUse({ ledger }: Simulation, key: string, record: ResourceRecord | undefined): boolean {
+function isFoundInUse({ ledger, platforms }: Simulation, key: string, record: ResourceRecord | undefined): boolean {
+  // While platforms call the broker directly, any id may be coming into use.
+  if (platforms.some(({ route }) => route === DIRECT)) return true;
   return !isSeenExisting(record) && ledger.present(key).some((thing) => thing.inUse || ledger.isOlder(thing));
 }
 
@@ -86,7 +89,12 @@ function isFoundInUse({ ledger }: Simulation, key: string, record: ResourceRecor
 function tidyUp(sim: Simulation, key: string, route: string, resolved: ResourceRecord): void {
   const { ledger, checker, broker } = sim;
   const present = ledger.present(key);
-  const states = checker.table.all(key).map((shown) => (shown.broker === route ? stateOf(resolved) : shown.state));
+  // A create under another name that has sent nothing yet has made nothing.
+  const hasSent = (name: string): boolean => ledger.of(key).calls.some(({ request }) => request?.route === name);
+  const records = checker.table
+    .all(key)
+    .filter(({ broker, state }) => state !== 'creating' || broker === route || hasSent(broker));
+  const states = records.map((shown) => (shown.broker === route ? stateOf(resolved) : shown.state));
   const wanted = states.some((state) => ['ready', 'creating', 'updating', 'deleting'].includes(state));
   const kept = present.filter((thing) => checker.platformHas(thing) || (wanted && thing === present.at(-1)));
   for (const thing of kept) thing.kept = checker.platformHas(thing);
