@@ -8,7 +8,6 @@ import {
   hasSucceeded,
   isOwedCredentials,
   isReady,
-  latestCause,
   leftoverOf,
   operationsOf,
   outcomeOf,
@@ -104,21 +103,15 @@ function repeatFailure(
   // What was only relayed has the broker's own status, such as the 200 of the poll that said `failed`.
   if (create?.is !== 'ended' || hasSucceeded(create) || create.told.is === 'relayed') return undefined;
   const polls = change.acceptsIncomplete && acceptedForPlatformAt(create) !== undefined;
-  const jobStands = hidesJob(record, change) ? hiddenJobFailed(create, record) : polls;
+  const jobStands = hidesJob(record, change) ? hiddenJobStands(create, record) : polls;
   const stands = givesUp(change.sender)
     ? polls || inTheWay || isWithinReplayWindow(create.outcome.at, context)
     : jobStands && create.acceptedAt !== undefined;
   return stands ? { answer: answerFailure(record, create, change.acceptsIncomplete) } : undefined;
 }
 
-/**
- * With no guard that would be final, but service-catalog repeats after the guard's 429, and would start job after job.
- * It would have polled on where the guard only lost sight of the job. An operator's `resolve` allows one more.
- */
-function hiddenJobFailed(create: Operation, record: ResourceRecord): boolean {
-  const reason = latestCause(create)?.reason;
+/** service-catalog repeats after the guard's 429, and would start job after job. An operator's `resolve` allows one more. */
+function hiddenJobStands(create: Operation, record: ResourceRecord): boolean {
   const resolved = isReady(record) && !record.review;
-  return (
-    (reason === 'BrokerFailed' || reason === 'PollRefused') && acceptedForPlatformAt(create) === undefined && !resolved
-  );
+  return acceptedForPlatformAt(create) === undefined && !resolved;
 }

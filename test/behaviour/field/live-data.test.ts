@@ -105,15 +105,14 @@ describe('the PUT of a database that is known to be ready', () => {
       expect([(await repeat).status, subject.sent]).toEqual([200, 'PUT']);
     });
 
-    it("sends service-catalog's next repeat if the guard has only lost sight of the job", async () => {
+    it("starts no second job for service-catalog's repeat if the broker has lost the first", async () => {
       const { subject } = await outlastsRequest({ ...SERVICE_CATALOG, policy: { pollFor: '7d' } });
       subject.broker.always('pollInstance', { status: 404, body: {} });
       await eventually(async () => (await subject.record())?.work?.missingSince !== undefined);
       await subject.skip(PAST_DEADLINES_MS);
       await subject.settlesAs('ready');
-      subject.broker.heal().next('provision', { status: 200 });
 
-      expect([(await subject.put()).status, subject.sent]).toEqual([200, 'PUT PUT']);
+      expect([(await subject.put()).status, subject.sent, await reviewed(subject)]).toEqual([429, 'PUT', 'mayBeTwo']);
     });
 
     it("sends service-catalog's next repeat once an operator has resolved the job's failure", async () => {
