@@ -29,7 +29,9 @@ export function gaveNoCredentials(checker: Checker, { key }: Request): boolean {
   const puts = checker.sim.ledger.of(key).calls.filter((call) => call.method === 'PUT' && !wasTurnedAway(call));
   const own = puts.filter(({ request }) => request === puts.at(-1)?.request);
   const madeIt = checker.sim.ledger.of(key).things.some(({ madeBy }) => madeBy === own[0]?.request);
-  const first = own.find(({ exchange }) => madeIt || exchange?.kind !== 'lost');
+  // The guard can't know that the broker had lost what it has as ready, and so that the unanswered PUT made it anew.
+  const isNew = madeIt && checker.table.operationOf(own[0]?.request)?.beganOn !== 'ready';
+  const first = own.find(({ exchange }) => isNew || exchange?.kind !== 'lost');
   const met = first && [200, 201].includes(statusOf(first) ?? 0) && !first.mishap?.startsWith('garbled');
   return met === true && !first.exchange.body.includes('credentials') && checker.excuse('brokerGaveNoCredentials');
 }
