@@ -32,7 +32,7 @@ export function retry(record: ResourceRecord, signature: Signature, context: Con
   if (!work && record.status.is !== 'leaked') return { refused: 'nothing is waiting' };
   if (call && now < call.until) return IN_FLIGHT;
   if (step && LASTING[step]) return LASTING[step];
-  if ((step === 'ask' || step === 'send') && isSettling(record, now)) return SETTLING;
+  if ((step === 'ask' || step === 'send' || step === 'rebind') && isSettling(record, now)) return SETTLING;
   if (waitsForLateEffect(record, context)) return LATE_EFFECT;
   // A call whose worker was lost must keep its step, or its silence would not be followed up.
   if (work && !retryDeletes(record))

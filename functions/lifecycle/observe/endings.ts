@@ -3,7 +3,15 @@ import { noteFailedRepeat } from '../goals/ending.ts';
 import type { Context } from '../record/context.ts';
 import { addEvent } from '../record/edit.ts';
 import type { EndedOperation, Operation } from '../record/operation.ts';
-import { hasSucceeded, isReady, leftoverOf, operationsOf, outcomeOf, relayedOf } from '../record/queries.ts';
+import {
+  hasReached,
+  hasSucceeded,
+  isReady,
+  leftoverOf,
+  operationsOf,
+  outcomeOf,
+  relayedOf,
+} from '../record/queries.ts';
 import type { ResourceRecord } from '../record/record.ts';
 import { afterAgreement, withoutReview, withReview } from '../record/review.ts';
 import { adopt, afterDeleted } from '../warrant.ts';
@@ -64,7 +72,9 @@ function deleted(found: ResourceRecord, { operation }: End, context: Context): R
       : found;
   // A broker may not find what it is still making.
   const record = withoutJobs(found, ({ kind }) => kind !== 'create' || outcome.status !== 410);
-  if (operationsOf(record).some((each) => mayLandAfter(operation, each, record, context)))
+  // A burst of requests may have pushed a silent create out of the record's operations.
+  const settles = hasReached(record, 'inDoubt') && startedAt < (record.settlesAt ?? 0);
+  if (settles || operationsOf(record).some((each) => mayLandAfter(operation, each, record, context)))
     return { ...record, status: { is: 'deleted', leftover: { is: 'possible' } } };
   const gone: ResourceRecord = { ...afterAgreement(afterDeleted(record)), status: { is: 'deleted' }, job: undefined };
   const foundNothing = outcome.status === 410 && operation.acceptedAt === undefined && isFirstDelete(found);

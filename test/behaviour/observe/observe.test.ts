@@ -250,6 +250,15 @@ describe.concurrent('while observing', () => {
     expect([await subject.state(), (await subject.record())?.review]).toEqual(['deleted', undefined]);
   });
 
+  it('a create that got no answer stays up for review through any number of DELETEs while it may land', async () => {
+    const subject = await newSubject('instance', { policy: { settleFor: '10m' } });
+    subject.broker.next('provision', { drop: true });
+    await subject.put();
+    for (let sent = 0; sent < 8; sent++) expect((await subject.delete()).status).toBe(410);
+
+    expect((await subject.record())?.review?.reason).toBe('observed');
+  });
+
   it('a job that fails, or that nobody polls to its end, is up for review', async () => {
     const failed = await newSubject('instance');
     const unpolled = failed.newInstance();

@@ -19,7 +19,13 @@ export function credentialsFault(checker: Checker, fetch: Request): string | und
   const ours = owed && !previous.about.relayed && checker.table.isKept(fetch, previous.about.body?.operation);
   const unbinds = (each: Request): boolean => each.kind === 'delete' && each.startedAt >= previous.about.startedAt;
   const wanted = ours && ![key, instanceOf(key)].some((each) => checker.sim.ledger.of(each).requests.some(unbinds));
-  return wanted && !body?.credentials && !gaveNoCredentials(checker, fetch)
+  // A broker that gives them once has given them to this platform's earlier fetch.
+  const gotThem = (each: Request): boolean =>
+    each.kind === 'fetch' && each.startedAt >= previous.about.startedAt && !!each.body?.credentials;
+  return wanted &&
+    !checker.sim.ledger.of(key).requests.some(gotThem) &&
+    !body?.credentials &&
+    !gaveNoCredentials(checker, fetch)
     ? 'the binding has no credentials'
     : undefined;
 }
@@ -118,9 +124,10 @@ function foundOtherCopy({ sim }: Checker, change: Request): boolean {
 /** A fetch can't show the parameters, so what it finds after a PUT with no answer may be an earlier request's. */
 function wasFoundAfterSilence(checker: Checker, { key, tag }: Request): boolean {
   const { calls, fetches } = checker.sim.ledger.of(key);
+  const isUnread = (call: Call): boolean => (statusOf(call) ?? 504) > 500 || call.mishap === 'garbled';
   const wasSilent = ({ request, sentAt }: Call): boolean =>
     checker.workerTroubled(key) ||
-    calls.some((call) => call.request === request && call.sentAt < sentAt && (statusOf(call) ?? 504) > 500);
+    calls.some((call) => call.request === request && call.sentAt < sentAt && isUnread(call));
   return fetches.some((fetch) => fetch.request?.tag === tag && statusOf(fetch) === 200 && wasSilent(fetch));
 }
 
