@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { retry } from '../../../functions/lifecycle/index.ts';
 import { demoCatalog, eventually, type Fault, MANUAL, SYNC, useSubjects } from '../../harness/index.ts';
 
 describe.concurrent('an async binding that cannot be fetched', () => {
@@ -43,6 +44,18 @@ describe.concurrent('an async binding that cannot be fetched', () => {
     const { outcome } = await bound({ status: 502, text: 'No backend.' }, { status: 409 });
 
     expect(outcome.state).toBe('failed');
+  });
+
+  it("is not sent again at an operator's retry while that PUT may still be running", async () => {
+    const demo = { catalog: demoCatalog({ bindings_retrievable: false }) };
+    const subject = await newSubject('binding', { demo, platform: { kind: 'korifi' }, policy: { settleFor: '10m' } });
+    subject.broker.next('bind', MANUAL, { drop: true }).always('fetchBinding', { status: 404, text: 'Cannot GET' });
+    await subject.put();
+    subject.broker.finish(subject.id);
+    await subject.called('create', 2);
+    await subject.awaits('rebind');
+
+    await expect(subject.operate(retry)).rejects.toThrow('may still be running');
   });
 
   it('fails, and is left for its platform to delete, if that PUT is refused', async () => {
