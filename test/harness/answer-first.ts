@@ -1,44 +1,70 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { hidesJob } from '../../functions/lifecycle/goals/stand-in.ts';
+import { answerWaiter } from '../../functions/lifecycle/index.ts';
+import { contextOf } from '../../functions/shared/services.ts';
+import type { Item, Key } from '../../functions/store/item-table.ts';
+import { resourceKey } from '../../functions/store/keys.ts';
 import type { Runtime } from '../../local/runtime.ts';
-import { storedRecord } from './records.ts';
+import { recordIn } from './records.ts';
 
 const REQUESTS = 'http.server.request.start';
+const METHODS = { create: 'PUT', update: 'PATCH', delete: 'DELETE' };
+
+interface OpenRequest {
+  method: string | undefined;
+  path: string;
+  answered: Promise<void>;
+}
 
 /**
- * Holds the guard's poll of a job until the requests that are owed its 202 have had it. Otherwise a short job could end
- * first, and they would get its outcome. Gives the function that ends this.
+ * Holds each call to a broker until the requests that have earned a 202 have had it. An open request reads its record
+ * only now and then, so a quick job or retry could end first, and it would get the outcome. Gives the function that ends this.
  */
-export function answerBeforePolling({ url, services }: Runtime): () => void {
+export function answerBeforeCalling({ url, services }: Runtime): () => void {
   const port = Number(new URL(url).port);
-  const open = new Set<{ path: string; answered: Promise<void> }>();
+  const open = new Set<OpenRequest>();
+  /** As last written, which saves a read of the table for each call. */
+  const items = new Map<string, Item>();
+  const keyOf = ({ pk, sk }: Key): string => JSON.stringify([pk, sk]);
 
   const note = (message: unknown): void => {
     const { request, response } = message as { request: IncomingMessage; response: ServerResponse };
     const [path = '', query = ''] = request.socket.localPort === port ? String(request.url).split('?') : [];
-    if (request.method === 'GET' || !query.includes('accepts_incomplete=true')) return;
-    const entry = { path, answered: new Promise<void>((resolve) => response.once('close', resolve)) };
+    if (!query.includes('accepts_incomplete=true')) return;
+    const answered = new Promise<void>((resolve) => response.once('close', resolve));
+    const entry = { method: request.method, path, answered };
     open.add(entry);
-    void entry.answered.then(() => open.delete(entry));
+    void answered.then(() => open.delete(entry));
   };
 
-  const owedAnswers = async (broker: string, segments: string[]): Promise<void> => {
+  const owedAnswers = (broker: string, segments: string[]): Promise<void>[] => {
     const path = `/v2/${segments.map(encodeURIComponent).join('/')}`;
-    const waiting = [...open].filter((each) => each.path === `/${broker}${path}` || each.path === path);
-    if (waiting.length === 0) return;
+    const waiting = [...open].filter((each) => [`/${broker}${path}`, path].includes(each.path));
+    if (waiting.length === 0) return [];
     const [, instanceId = '', , bindingId] = segments;
-    const record = await storedRecord(services, { broker, instanceId, bindingId }).catch(() => undefined);
-    const operation = record?.operation;
-    // Any other request stays open for the outcome, which takes this poll.
-    if (operation?.is !== 'running' || !operation.pollable || hidesJob(record, operation)) return;
-    if (operation.acceptedAt !== undefined) await Promise.all(waiting.map(({ answered }) => answered));
+    const item = items.get(keyOf(resourceKey({ broker: services.names.stored(broker), instanceId, bindingId })));
+    const record = item && recordIn(item);
+    if (record?.operation?.is !== 'running') return [];
+    const { id: operationId, kind } = record.operation;
+    const context = contextOf(services, { ...record, broker });
+    const patient = { operationId, first: true, acceptsIncomplete: true, since: context.now, answerWithinMs: Infinity };
+    const { answer } = answerWaiter(record, patient, context);
+    // Any other request stays open for the outcome, which takes this call.
+    if (typeof answer !== 'object' || answer.kind !== 'accepted') return [];
+    return waiting.filter(({ method }) => method === METHODS[kind]).map(({ answered }) => answered);
   };
 
-  const { brokerClient } = services;
+  const { brokerClient, table } = services;
+  const put = table.put.bind(table);
+  table.put = async (item, condition, signal) => {
+    const stored = await put(item, condition, signal);
+    if (stored && condition) items.set(keyOf(item), item);
+    return stored;
+  };
   const call = brokerClient.call.bind(brokerClient);
   brokerClient.call = async (broker, request) => {
-    if (request.path.at(-1) === 'last_operation') await owedAnswers(broker.name, request.path.slice(0, -1));
+    const { path } = request;
+    await Promise.all(owedAnswers(broker.name, path.at(-1) === 'last_operation' ? path.slice(0, -1) : path));
     return call(broker, request);
   };
   subscribe(REQUESTS, note);

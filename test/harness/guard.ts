@@ -3,7 +3,7 @@ import type { LogEvent, LogFields, Metrics } from '../../functions/telemetry/tel
 import { DemoBroker, type DemoBrokerOptions } from '../../local/demo-broker/demo-broker.ts';
 import { PlatformClient } from '../../local/platform-client.ts';
 import { type Runtime, type RuntimeOptions, startRuntime } from '../../local/runtime.ts';
-import { answerBeforePolling } from './answer-first.ts';
+import { answerBeforeCalling } from './answer-first.ts';
 import { Backstage } from './backstage.ts';
 import { configOf, loginOf, type Written, type WrittenConfig } from './config.ts';
 import { allowPlainCalls } from './plain-calls.ts';
@@ -142,7 +142,7 @@ export class Guard {
       telemetry: createTelemetry('test', (line) => this.lines.push(line)),
     });
     this.backstage = new Backstage(this.runtime);
-    this.#undo = [allowPlainCalls(this.runtime.aws.dynamodb.endpoint), answerBeforePolling(this.runtime)];
+    this.#undo = [allowPlainCalls(this.runtime.aws.dynamodb.endpoint), answerBeforeCalling(this.runtime)];
   }
 
   async #stop(): Promise<void> {

@@ -1,4 +1,6 @@
 import { createRequire } from 'node:module';
+import { afterAll } from 'vitest';
+import { lagIfAsked } from './lag.ts';
 import { installPlainCalls } from './plain-calls.ts';
 import './quick-dynalite.ts';
 
@@ -8,6 +10,7 @@ import './quick-dynalite.ts';
 Error.stackTraceLimit = 10;
 
 installPlainCalls();
+afterAll(lagIfAsked());
 
 const { SignatureV4 } = createRequire(import.meta.url)('@smithy/signature-v4');
 const signer = SignatureV4.prototype;
