@@ -6,6 +6,7 @@ import { errorName } from '../../functions/support/text.ts';
 import { ownMessageOf, reportError } from '../../functions/telemetry/report-error.ts';
 import { AuditError, auditTo, newLogStream } from '../audit-log.ts';
 import { lambdaServices } from '../lambda-services.ts';
+import type { Operator } from '../operator.ts';
 import { REFUSED, REQUEST } from './requests.ts';
 import { Refusal, serve } from './serve.ts';
 
@@ -26,7 +27,14 @@ export async function handler(
     return answer(400, { message: 'The on-call function takes no such request. Use the release that is deployed.' });
 
   const signature = { by, why: 'why' in request ? request.why : undefined };
-  const audit = auditTo(newLogStream(auditLogGroupName, SDK));
+  const toAuditLog = auditTo(newLogStream(auditLogGroupName, SDK));
+  const audit: Operator['audit'] = (events) => {
+    // A pause acts even while the audit log is down, and is then on record only here.
+    for (const { phase, action, by, broker, instanceId, bindingId } of events)
+      if (phase === 'done')
+        services.telemetry.log('operatorAction', { broker, instanceId, bindingId, userId: by, detail: action });
+    return toAuditLog(events);
+  };
   try {
     return answer(200, { result: await serve({ services, signature, audit }, request) });
   } catch (error) {

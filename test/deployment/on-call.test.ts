@@ -328,6 +328,22 @@ describe('whoever is on call', () => {
     expect((await record('reviewed')).protection).toBeUndefined();
   });
 
+  it.for([
+    ['pause', []],
+    ['pauseDeletes', ['--deletes']],
+  ])("can still %s without the audit log, and is named in the function's own", async ([action, flags]) => {
+    deployment.unavailable.add('onCall logs:PutLogEvents');
+    const ended = await act('pause', ...flags, '--broker', 'watched').finally(() => deployment.unavailable.clear());
+    onTestFinished(() => as('Acting', 'resume', ...flags, '--broker', 'watched', '--reason', 'over').then(() => {}));
+
+    expect(ended).toMatchObject({ code: 1, stderr: expect.stringContaining('The change was made') });
+    const entry = { event: 'operatorAction', broker: 'watched', userId: identityOf('OnCall'), detail: action };
+    await eventually(() => {
+      const logged = onCall.lines.filter((line) => line.includes('"operatorAction"')).map((line) => JSON.parse(line));
+      expect(logged).toContainEqual(expect.objectContaining(entry));
+    });
+  });
+
   it('loses nothing by having the acting policy too', async () => {
     expect((await as('OnCall+Acting', 'unprotect', 'retried', '--reason', 'retired', '--yes')).code).toBe(0);
   });
