@@ -8,8 +8,10 @@ import {
   NO_FETCHES,
   PAST_ANSWER_MS,
   PAST_DEADLINES_MS,
+  runOut,
   type SceneOptions,
   statuses,
+  useSubjects,
   useSubjectsWithClock,
 } from '../../harness/index.ts';
 import { polls, reviewed } from '../proof/support.ts';
@@ -191,6 +193,31 @@ describe('the PUT of a database that is known to be ready', () => {
     await subject.skip(PAST_DEADLINES_MS);
 
     expect([await subject.put(), subject.sent]).toMatchObject([{ status: 200, json }, 'PUT']);
+  });
+});
+
+describe("service-catalog's PUT of a database that only a look-up has shown, whose job fails", () => {
+  const newSubject = useSubjects();
+
+  it.for(['no DELETE', 'a DELETE that fails'])('is sent again once the leak is resolved, after %s', async (between) => {
+    const subject = await newSubject('instance', SERVICE_CATALOG);
+    subject.broker.seed(subject.id);
+    subject.broker.always('pollInstance', polls('failed')).next('provision', { status: 202, body: {} });
+    expect(await subject.put()).toMatchObject(LATER);
+    if (between !== 'no DELETE') {
+      subject.broker.always('deprovision', { status: 500 });
+      expect((await subject.delete()).status).toBe(502);
+    }
+    await runOut(subject);
+    expect([await subject.state(), await subject.put(), subject.calls('create').length]).toMatchObject([
+      'leaked',
+      LATER,
+      1,
+    ]);
+
+    await subject.operate(resolve);
+    subject.broker.next('provision', { status: 200 });
+    expect([(await subject.put()).status, subject.calls('create').length, subject.copies]).toEqual([200, 2, 1]);
   });
 });
 
