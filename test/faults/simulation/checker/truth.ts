@@ -19,15 +19,19 @@ export function credentialsFault(checker: Checker, fetch: Request): string | und
   const ours = owed && !previous.about.relayed && checker.table.isKept(fetch, previous.about.body?.operation);
   const unbinds = (each: Request): boolean => each.kind === 'delete' && each.startedAt >= previous.about.startedAt;
   const wanted = ours && ![key, instanceOf(key)].some((each) => checker.sim.ledger.of(each).requests.some(unbinds));
-  // A broker that gives them once has given them to this platform's earlier fetch.
+  if (!wanted || body?.credentials) return undefined;
+  return gaveThemBefore(checker, fetch, previous.about) || gaveNoCredentials(checker, fetch)
+    ? undefined
+    : 'the binding has no credentials';
+}
+
+/** A broker that gives credentials once has given them to this platform's earlier fetch. */
+function gaveThemBefore(checker: Checker, { key, platform }: Request, bind: Request): boolean {
+  const { settings, ledger } = checker.sim;
   const gotThem = (each: Request): boolean =>
-    each.kind === 'fetch' && each.startedAt >= previous.about.startedAt && !!each.body?.credentials;
-  return wanted &&
-    !checker.sim.ledger.of(key).requests.some(gotThem) &&
-    !body?.credentials &&
-    !gaveNoCredentials(checker, fetch)
-    ? 'the binding has no credentials'
-    : undefined;
+    each.kind === 'fetch' && each.platform === platform && each.startedAt >= bind.startedAt && !!each.body?.credentials;
+  const gave = settings.traits.credentialsOnce && ledger.of(key).requests.some(gotThem);
+  return gave && checker.excuse('brokerGaveNoCredentials');
 }
 
 /** The first PUT of a new request met a binding that the broker had, and got no credentials, as it would with no guard. */
@@ -124,7 +128,7 @@ function foundOtherCopy({ sim }: Checker, change: Request): boolean {
 /** A fetch can't show the parameters, so what it finds after a PUT with no answer may be an earlier request's. */
 function wasFoundAfterSilence(checker: Checker, { key, tag }: Request): boolean {
   const { calls, fetches } = checker.sim.ledger.of(key);
-  const isUnread = (call: Call): boolean => (statusOf(call) ?? 504) > 500 || call.mishap === 'garbled';
+  const isUnread = (call: Call): boolean => (statusOf(call) ?? 504) >= (call.mishap === 'garbled' ? 500 : 501);
   const wasSilent = ({ request, sentAt }: Call): boolean =>
     checker.workerTroubled(key) ||
     calls.some((call) => call.request === request && call.sentAt < sentAt && isUnread(call));

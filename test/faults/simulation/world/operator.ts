@@ -80,9 +80,10 @@ export async function act(
 
 /** `delete` is an order, so an operator looks at the broker first. What the guard has seen in use it must refuse by itself. */
 function isFoundInUse({ ledger, platforms }: Simulation, key: string, record: ResourceRecord | undefined): boolean {
+  if (isSeenExisting(record)) return false;
   // While platforms call the broker directly, any id may be coming into use.
   if (platforms.some(({ route }) => route === DIRECT)) return true;
-  return !isSeenExisting(record) && ledger.present(key).some((thing) => thing.inUse || ledger.isOlder(thing));
+  return ledger.present(key).some((thing) => thing.inUse || ledger.isOlder(thing));
 }
 
 /** Before `resolve` an operator looks at the broker, and removes what no platform has. Of two copies, the later one stays. */
