@@ -161,7 +161,9 @@ describe.concurrent('a deprovision with bindings left', () => {
         answer = resolve;
       }),
     });
-    const bind = binding.put(SYNC);
+    const deprovision = binding.broker.gate('deprovision');
+    // Else the binding could be gone again before its request has seen it made.
+    const bind = binding.put(SYNC).finally(() => deprovision.release());
     await binding.called('create');
     const deleting = binding.instance.delete(SYNC);
     await (mode === 'unbind-first' ? binding : binding.instance).reaches('deleting');
