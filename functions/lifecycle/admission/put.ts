@@ -111,7 +111,7 @@ function repeatFailure(
 }
 
 /** service-catalog repeats after the guard's 429, and would start job after job. An operator's `resolve` allows one more. */
-function hiddenJobStands(create: Operation, { status, review }: ResourceRecord): boolean {
-  const resolved = status.is === 'failed' ? status.resolvedAt !== undefined : status.is === 'ready' && !review;
+function hiddenJobStands(create: Operation, record: ResourceRecord): boolean {
+  const resolved = isReady(record) ? !record.review : !leftoverOf(record);
   return acceptedForPlatformAt(create) === undefined && !resolved;
 }

@@ -199,25 +199,27 @@ describe('the PUT of a database that is known to be ready', () => {
 describe("service-catalog's PUT of a database that only a look-up has shown, whose job fails", () => {
   const newSubject = useSubjects();
 
-  it.for(['no DELETE', 'a DELETE that fails'])('is sent again once the leak is resolved, after %s', async (between) => {
+  it.for([
+    [0, 0],
+    [1, 0],
+    [1, 1],
+    [0, 1],
+  ])('is sent once more after resolve, with %i failed DELETE before that and %i after', async ([before, after]) => {
     const subject = await newSubject('instance', SERVICE_CATALOG);
     subject.broker.seed(subject.id);
-    subject.broker.always('pollInstance', polls('failed')).next('provision', { status: 202, body: {} });
-    expect(await subject.put()).toMatchObject(LATER);
-    if (between !== 'no DELETE') {
-      subject.broker.always('deprovision', { status: 500 });
-      expect((await subject.delete()).status).toBe(502);
-    }
-    await runOut(subject);
-    expect([await subject.state(), await subject.put(), subject.calls('create').length]).toMatchObject([
-      'leaked',
-      LATER,
-      1,
-    ]);
+    subject.broker.always('pollInstance', polls('failed')).always('provision', { status: 202, body: {} });
+    subject.broker.always('deprovision', { status: 500 });
+    const repeatAfter = async (deletes: number) => {
+      if (deletes) expect((await subject.delete()).status).toBe(502);
+      await runOut(subject);
+      return [(await subject.put()).status, (await subject.put()).status, subject.calls('create').length];
+    };
 
+    expect(await subject.put()).toMatchObject(LATER);
+    expect(await repeatAfter(before)).toEqual([429, 429, 1]);
     await subject.operate(resolve);
-    subject.broker.next('provision', { status: 200 });
-    expect([(await subject.put()).status, subject.calls('create').length, subject.copies]).toEqual([200, 2, 1]);
+    expect(await repeatAfter(after)).toEqual([429, 429, 2]);
+    expect(subject.calls('delete')).toHaveLength(before + after);
   });
 });
 
