@@ -5,10 +5,10 @@ import { contextOf } from '../../functions/shared/services.ts';
 import type { Item, Key } from '../../functions/store/item-table.ts';
 import { resourceKey } from '../../functions/store/keys.ts';
 import type { Runtime } from '../../local/runtime.ts';
+import { METHODS } from './presets.ts';
 import { recordIn } from './records.ts';
 
 const REQUESTS = 'http.server.request.start';
-const METHODS = { create: 'PUT', update: 'PATCH', delete: 'DELETE' };
 
 interface OpenRequest {
   method: string | undefined;

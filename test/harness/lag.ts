@@ -5,7 +5,7 @@ import { CurrentStep } from '../../functions/worker/current-step.ts';
 const STALL_MS = 1500;
 
 /** Ways in which a busy machine upsets the usual order of events. Each gives the function that ends it. */
-export const LAGS = {
+const LAGS = {
   /** An open request is slow to see what a worker has done. */
   requests: () => delay(Store.prototype, 'readMany', 700),
   /** A worker is slow to store what it is about to do, or has done. */

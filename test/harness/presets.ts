@@ -2,6 +2,7 @@ import { demoCatalog } from '../../local/demo-broker/catalog.ts';
 import type { Fault } from '../../local/demo-broker/faults.ts';
 
 // Requests and answers.
+export const METHODS = { create: 'PUT', update: 'PATCH', delete: 'DELETE' } as const;
 export const SYNC = { acceptsIncomplete: false };
 export const DIFFERENT = { body: { parameters: { size: 2 } } };
 export const BUSY = { status: 422, json: { error: 'ConcurrencyError' } };

@@ -1,10 +1,10 @@
 import type { Capacity } from '../../../../functions/config/config.ts';
 import type { Item } from '../../../../functions/store/item-table.ts';
+import { METHODS } from '../../../harness/presets.ts';
 import { type Call, keyOf } from '../ledger.ts';
 import type { Simulation } from '../simulation.ts';
 import { RECOVERY_MS } from './an-end.ts';
 
-const METHODS = { create: 'PUT', update: 'PATCH', delete: 'DELETE' };
 const HOUR_MS = 3_600_000;
 
 /** Never the load: counts at the broker, and sees that no place stays taken and no waiter is forgotten. */

@@ -1,8 +1,8 @@
+import { METHODS } from '../../../harness/presets.ts';
 import type { Call, Request } from '../ledger.ts';
 import type { Checker } from './checker.ts';
 import { putsSinceBound } from './once.ts';
 
-const METHODS = { create: 'PUT', update: 'PATCH', delete: 'DELETE' };
 /** Between the write of a sending mark and its call. */
 const SLACK_MS = 1000;
 

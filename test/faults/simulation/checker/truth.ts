@@ -128,7 +128,8 @@ function foundOtherCopy({ sim }: Checker, change: Request): boolean {
 /** A fetch can't show the parameters, so what it finds after a PUT with no answer may be an earlier request's. */
 function wasFoundAfterSilence(checker: Checker, { key, tag }: Request): boolean {
   const { calls, fetches } = checker.sim.ledger.of(key);
-  const isUnread = (call: Call): boolean => (statusOf(call) ?? 504) >= (call.mishap === 'garbled' ? 500 : 501);
+  const isGarbled500 = (call: Call): boolean => statusOf(call) === 500 && call.mishap === 'garbled';
+  const isUnread = (call: Call): boolean => (statusOf(call) ?? 504) > 500 || isGarbled500(call);
   const wasSilent = ({ request, sentAt }: Call): boolean =>
     checker.workerTroubled(key) ||
     calls.some((call) => call.request === request && call.sentAt < sentAt && isUnread(call));
